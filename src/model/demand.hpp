@@ -1,0 +1,71 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "berth/model/cluster.hpp"
+
+namespace berth {
+
+/// Which nodes a worker may use, whatever is free on them.
+struct Constraint {
+  /// Any one of these GPU models, in any letter case. Empty allows all.
+  std::vector<std::string> gpu_models{};
+  /// All of these labels.
+  Labels selector{};
+
+  bool allows(const Node& node) const;
+  bool operator==(const Constraint&) const = default;
+
+  template <class Hash>
+  friend Hash AbslHashValue(Hash hash, const Constraint& c) {
+    return Hash::combine(std::move(hash), c.gpu_models, c.selector);
+  }
+};
+
+/// What one worker needs, all on one node.
+struct Request {
+  /// Devices. Zero for a CPU-only worker.
+  int gpus = 0;
+  /// Of each device. Under `kWholeGpu` only when `gpus` is 1; zero when `gpus` is 0, or when
+  /// `gpu_memory` alone sizes the share.
+  Share share{};
+  /// Of each device. It enlarges `share` where it has to, and rules out smaller devices.
+  Bytes gpu_memory{};
+  Resources resources{};
+  Constraint constraint{};
+
+  /// The share taken of each device that has `device_memory` (zero: not known), or nothing if
+  /// such a device cannot serve this request.
+  std::optional<Share> share_of(Bytes device_memory) const;
+  bool operator==(const Request&) const = default;
+
+  template <class Hash>
+  friend Hash AbslHashValue(Hash hash, const Request& r) {
+    return Hash::combine(std::move(hash), r.gpus, r.share, r.gpu_memory, r.resources, r.constraint);
+  }
+};
+
+/// Workers that are alike.
+struct Role {
+  int workers = 1;
+  Request request{};
+
+  bool operator==(const Role&) const = default;
+
+  template <class Hash>
+  friend Hash AbslHashValue(Hash hash, const Role& role) {
+    return Hash::combine(std::move(hash), role.workers, role.request);
+  }
+};
+
+/// All that a job needs: its workers start together or not at all. Roles are placed in order, so
+/// the largest workers come first.
+using Demand = std::vector<Role>;
+
+/// The GPU capacity that `demand` takes on devices of `device_memory`.
+Share gpu_volume(const Demand& demand, Bytes device_memory);
+
+}  // namespace berth

@@ -1,0 +1,57 @@
+#include "berth/model/text.hpp"
+
+#include <vector>
+
+#include <fmt/format.h>
+
+namespace berth {
+namespace {
+
+std::string describe_gpus(const Request& request) {
+  if (request.gpus == 0) return "no GPU";
+  if (request.share == Share{}) return describe(request.gpu_memory) + " of GPU memory";
+  std::string text = request.share == kWholeGpu ? counted(request.gpus, "GPU")
+                                                : fmt::format("{} GPU", in_gpus(request.share));
+  if (request.gpu_memory > Bytes{}) text += " with " + describe(request.gpu_memory);
+  return text;
+}
+
+}  // namespace
+
+std::string counted(std::int64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+std::string describe(Bytes bytes) {
+  if (bytes >= kGibibyte) return fmt::format("{:.6g}Gi", bytes.real() / kGibibyte.real());
+  return fmt::format("{:.6g}Mi", bytes.real() / kMebibyte.real());
+}
+
+std::string describe(const Request& request, const Cluster& cluster) {
+  const auto& [cpu, memory, named] = request.resources;
+  const auto& [models, selector] = request.constraint;
+  std::vector<std::string> parts{describe_gpus(request)};
+  if (!models.empty()) parts.front() += fmt::format(" ({})", fmt::join(models, " or "));
+  if (cpu > Millicores{}) {
+    parts.push_back(fmt::format("{} CPU{}", cpu.real() / kCore.real(), cpu > kCore ? "s" : ""));
+  }
+  if (memory > Bytes{}) parts.push_back(describe(memory) + " memory");
+  for (std::size_t i = 0; i < named.size(); ++i) {
+    if (named[i] == Count{}) continue;
+    parts.push_back(fmt::format("{} {}", named[i].count, cluster.resource_names[i]));
+  }
+  for (const auto& [key, value] : selector) parts.push_back(fmt::format("label {}={}", key, value));
+  return fmt::format("{}", fmt::join(parts, ", "));
+}
+
+std::string describe(const Demand& demand, const Cluster& cluster) {
+  std::vector<std::string> parts;
+  for (const auto& [workers, request] : demand) {
+    const bool alone = demand.size() == 1 && workers == 1;
+    parts.push_back((alone ? "" : counted(workers, "worker") + " of ") +
+                    describe(request, cluster));
+  }
+  return fmt::format("{}", fmt::join(parts, " and "));
+}
+
+}  // namespace berth

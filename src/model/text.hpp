@@ -1,0 +1,25 @@
+#pragma once
+
+// The model's values in words, for explanations and messages.
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "berth/model/demand.hpp"
+
+namespace berth {
+
+/// "1 node", "3 nodes".
+std::string counted(std::int64_t count, std::string_view noun);
+
+/// "512Mi", "1.5Gi".
+std::string describe(Bytes bytes);
+
+/// "0.25 GPU (T4), 4 CPUs, 16Gi memory".
+std::string describe(const Request& request, const Cluster& cluster);
+
+/// "4 workers of 8 GPUs, 64 CPUs".
+std::string describe(const Demand& demand, const Cluster& cluster);
+
+}  // namespace berth

@@ -1,0 +1,3 @@
+berth_layer(sim
+  SOURCES workload.cpp
+  PUBLIC berth::model)

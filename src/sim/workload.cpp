@@ -1,0 +1,1 @@
+#include "berth/sim/workload.hpp"

@@ -1,0 +1,25 @@
+find_package(GTest REQUIRED)
+find_package(rapidcheck REQUIRED)
+include(GoogleTest)
+
+# berth_tests(<layer> SOURCES <file>... LIBRARIES <library>...): one test program a layer.
+function(berth_tests layer)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
+  add_executable(${layer}_tests ${arg_SOURCES})
+  target_include_directories(${layer}_tests PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+  target_link_libraries(${layer}_tests PRIVATE ${arg_LIBRARIES} GTest::gmock GTest::gtest_main)
+  set_target_properties(${layer}_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY
+                                                  ${PROJECT_BINARY_DIR}/tests)
+  gtest_discover_tests(
+    ${layer}_tests
+    TEST_PREFIX ${layer}/
+    WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+    DISCOVERY_MODE PRE_TEST
+    PROPERTIES ENVIRONMENT RC_PARAMS=seed=1)
+endfunction()
+
+foreach(layer model placement queueing sim os formats report cli)
+  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${layer}/CMakeLists.txt)
+    add_subdirectory(${layer})
+  endif()
+endforeach()

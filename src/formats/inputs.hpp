@@ -1,0 +1,38 @@
+#pragma once
+
+// Clusters and jobs from users' files. docs/inputs.md describes the formats.
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "berth/model/cluster.hpp"
+#include "berth/sim/workload.hpp"
+
+namespace berth {
+
+struct InputPaths {
+  /// A file, or a short form such as "128x8".
+  std::string cluster{};
+  /// Either may be empty, which gives an empty workload.
+  std::string jobs{};
+  std::string history{};
+};
+
+struct Inputs {
+  Cluster cluster{};
+  Workload jobs{};
+  Workload history{};
+  /// One-line remarks for the user, such as that a column was ignored.
+  std::vector<std::string> notes{};
+};
+
+/// The files are read together because each bears on the others: they share named resources, and
+/// large jobs are split to suit the nodes. Throws `InputError`.
+Inputs read_inputs(const InputPaths& paths);
+
+/// The same from text, which messages call "cluster" and "jobs". `cluster_text` is a short form,
+/// CSV or YAML; `jobs_text` is CSV, YAML or empty.
+Inputs parse_inputs(std::string_view cluster_text, std::string_view jobs_text);
+
+}  // namespace berth

@@ -1,0 +1,3 @@
+berth_layer(os
+  SOURCES output_file.cpp read_file.cpp temporary_name.cpp terminal.cpp
+  PRIVATE berth::model absl::strings fmt::fmt)

@@ -1,0 +1,126 @@
+#include "berth/formats/demands.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include <absl/strings/ascii.h>
+#include <fmt/format.h>
+
+#include "berth/formats/text.hpp"
+#include "berth/sim/workload.hpp"
+
+namespace berth {
+namespace {
+
+constexpr std::int64_t kMaxGpusPerJob = 1'000'000;
+/// A trace with more spellings than this repeats too little to gain from remembering them.
+constexpr std::size_t kMaxRememberedTexts = std::size_t{1} << 15;
+
+/// Rounding to twelve places undoes the error of binary fractions, so that 0.29 is exact; rounding
+/// down from there lets six times 0.1666666666667 fit one GPU.
+Share to_share(double gpus) { return std::max(Share{std::llround(gpus * 1e12) / 1000}, Share{1}); }
+
+/// With Alibaba's thousandths of a GPU folded in.
+std::optional<double> gpus_of(const Record& record) {
+  const std::optional<double> gpus = record.quantity(Field::kGpus, kMaxGpusPerJob);
+  const std::optional<std::int64_t> milli = record.whole(Field::kGpuMilli, 0, 1000);
+  if (!gpus || !milli || *gpus == 0 || *milli == 1000) return gpus;
+  if (*gpus != 1 || *milli == 0) {
+    record.refuse(Field::kGpuMilli, "does not suit the GPUs; give 1000, or 1 to 999 with one GPU");
+  }
+  return static_cast<double>(*milli) / 1000;
+}
+
+void read_gpus(const Record& record, Request& request) {
+  const std::optional<double> gpus = gpus_of(record);
+  request.gpu_memory = record.bytes(Field::kGpuMemory).value_or(Bytes{});
+  const bool has_memory = request.gpu_memory > Bytes{};
+  if (!gpus) {
+    if (!has_memory) record.refuse(Field::kGpus, "has no value; write 0 for a job without GPUs");
+    request.gpus = 1;
+  } else if (*gpus == 0) {
+    if (has_memory) record.refuse(Field::kGpus, "contradicts gpu_memory; leave one of them empty");
+  } else {
+    if (*gpus > 1 && *gpus != std::floor(*gpus)) {
+      record.refuse(Field::kGpus,
+                    "is neither whole nor under 1; ask for whole GPUs or part of one");
+    }
+    request.gpus = static_cast<int>(std::ceil(*gpus));
+    request.share = to_share(std::min(*gpus, 1.0));
+  }
+}
+
+std::vector<std::string> models_of(const Record& record) {
+  const std::vector<std::string_view> listed = record.list(Field::kGpuModel);
+  if (std::ranges::any_of(listed, [](auto model) { return is_one_of(model, "any *"); })) return {};
+  std::vector<std::string> models(listed.begin(), listed.end());
+  const auto folded = [](const std::string& model) { return absl::AsciiStrToUpper(model); };
+  std::ranges::stable_sort(models, {}, folded);
+  models.erase(std::ranges::unique(models, {}, folded).begin(), models.end());
+  return models;
+}
+
+Request to_request(const Record& record) {
+  if (!record.text(Field::kShape).empty()) {
+    record.refuse(Field::kShape, "asks for a torus, which is not supported yet; give gpus instead");
+  }
+  Request request;
+  read_gpus(record, request);
+  request.resources = record.resources({});
+  std::vector<Count>& named = request.resources.named;
+  while (!named.empty() && named.back() == Count{}) named.pop_back();
+  request.constraint = {models_of(record), record.labels(Field::kNodeSelector)};
+  return request;
+}
+
+Demand to_demand(const Record& record, Splitter& splitter) {
+  Request request = to_request(record);
+  const std::optional<std::int64_t> workers = record.whole(Field::kWorkers, 1, kMaxWorkersPerJob);
+  if (!workers) return splitter.split(std::move(request));
+
+  const auto& [cpu, memory, named] = request.resources;
+  const auto check_total = [&](std::int64_t each, std::int64_t max, std::string_view what) {
+    if (each <= max / *workers) return;
+    record.refuse(Field::kWorkers,
+                  fmt::format("takes the job over {} {}; give amounts for one worker", max, what));
+  };
+  check_total(request.gpus, kMaxGpusPerJob, "GPUs");
+  check_total(cpu.count, kMaxCpu.count, "millicores");
+  check_total(memory.count, kMaxMemory.count, "bytes of memory");
+  for (const Count items : named) check_total(items.count, kMaxCount.count, "of a resource");
+  return {{static_cast<int>(*workers), std::move(request)}};
+}
+
+}  // namespace
+
+DemandReader::DemandReader(const Sheet& sheet, Splitter& splitter)
+    : splitter_(splitter), columns_(sheet.resources) {
+  using enum Field;
+  for (const Field field :
+       {kWorkers, kGpus, kGpuMilli, kGpuModel, kGpuMemory, kCpus, kMemory, kNodeSelector, kShape}) {
+    if (sheet[field]) columns_.push_back(sheet[field]);
+  }
+}
+
+std::uint32_t DemandReader::read(const Record& record) {
+  text_.clear();
+  for (const auto& column : columns_) text_.append(record.raw(column)).push_back('\0');
+  if (const auto known = by_text_.find(text_); known != by_text_.end()) return known->second;
+
+  const auto next = static_cast<std::uint32_t>(numbers_.size());
+  const std::uint32_t number =
+      numbers_.try_emplace(to_demand(record, splitter_), next).first->second;
+  if (by_text_.size() < kMaxRememberedTexts) by_text_.emplace(text_, number);
+  return number;
+}
+
+std::vector<Demand> DemandReader::demands() && {
+  std::vector<Demand> demands(numbers_.size());
+  for (auto next = numbers_.begin(); next != numbers_.end();) {
+    auto entry = numbers_.extract(next++);
+    demands[entry.mapped()] = std::move(entry.key());
+  }
+  return demands;
+}
+
+}  // namespace berth

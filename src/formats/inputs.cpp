@@ -1,0 +1,70 @@
+#include "berth/formats/inputs.hpp"
+
+#include <filesystem>
+#include <optional>
+
+#include "berth/formats/jobs.hpp"
+#include "berth/formats/named_resources.hpp"
+#include "berth/formats/nodes.hpp"
+#include "berth/model/input_error.hpp"
+#include "berth/os/read_file.hpp"
+
+namespace berth {
+namespace {
+
+/// Room for `kMaxJobs` rows of 50 bytes.
+constexpr std::size_t kMaxFileMebibytes = 1024;
+
+/// The files with their headers read. Only together do the headers tell what the rows mean.
+struct Sheets {
+  std::optional<std::vector<Node>> short_form{};
+  std::optional<Sheet> nodes{};
+  std::optional<Sheet> jobs{};
+  std::optional<Sheet> history{};
+};
+
+Inputs read_rows(Sheets sheets) {
+  std::vector<Sheet*> workloads;
+  if (sheets.jobs) workloads.push_back(&*sheets.jobs);
+  if (sheets.history) workloads.push_back(&*sheets.history);
+
+  Inputs inputs;
+  Cluster& cluster = inputs.cluster;
+  cluster.resource_names =
+      match_resources(sheets.nodes ? &*sheets.nodes : nullptr, workloads, inputs.notes);
+  if (sheets.short_form) cluster.nodes = std::move(*sheets.short_form);
+  if (sheets.nodes) cluster.nodes = read_nodes(*sheets.nodes);
+  Splitter splitter(cluster);
+  if (sheets.jobs) inputs.jobs = read_jobs(*sheets.jobs, splitter);
+  if (sheets.history) inputs.history = read_jobs(*sheets.history, splitter);
+  return inputs;
+}
+
+Sheet open_sheet(const std::string& path, Subject subject) {
+  return {path, read_file(path, kMaxFileMebibytes), subject};
+}
+
+}  // namespace
+
+Inputs read_inputs(const InputPaths& paths) {
+  if (paths.cluster.empty()) throw InputError("no cluster; give a file, or a size such as 128x8");
+  Sheets sheets;
+  std::error_code ignored;
+  if (!std::filesystem::is_regular_file(paths.cluster, ignored)) {
+    sheets.short_form = short_form_nodes(paths.cluster);
+  }
+  if (!sheets.short_form) sheets.nodes = open_sheet(paths.cluster, Subject::kNodes);
+  if (!paths.jobs.empty()) sheets.jobs = open_sheet(paths.jobs, Subject::kJobs);
+  if (!paths.history.empty()) sheets.history = open_sheet(paths.history, Subject::kJobs);
+  return read_rows(std::move(sheets));
+}
+
+Inputs parse_inputs(std::string_view cluster_text, std::string_view jobs_text) {
+  Sheets sheets{short_form_nodes(cluster_text)};
+  if (!sheets.short_form)
+    sheets.nodes.emplace("cluster", std::string(cluster_text), Subject::kNodes);
+  if (!jobs_text.empty()) sheets.jobs.emplace("jobs", std::string(jobs_text), Subject::kJobs);
+  return read_rows(std::move(sheets));
+}
+
+}  // namespace berth

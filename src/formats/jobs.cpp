@@ -1,0 +1,91 @@
+#include "berth/formats/jobs.hpp"
+
+#include <algorithm>
+#include <limits>
+
+#include <fmt/format.h>
+
+#include "berth/formats/demands.hpp"
+#include "berth/formats/names.hpp"
+#include "berth/formats/record.hpp"
+#include "berth/formats/text.hpp"
+
+namespace berth {
+namespace {
+
+/// Keeps a file's moments on one scale: all dates, or all numbers.
+class Timeline {
+ public:
+  std::optional<Time> read(const Record& record, Field field) {
+    const std::optional<Moment> moment = record.moment(field);
+    // A job without a submit time arrives at 0, which is not a date.
+    if (!moment && field != Field::kSubmit) return std::nullopt;
+    const bool is_date = moment && moment->is_date;
+    if (first_line_ == 0) {
+      first_line_ = record.line();
+      has_dates_ = is_date;
+    }
+    if (is_date != has_dates_) {
+      record.refuse(field, fmt::format("is {} date, unlike the time on line {}; give every job a "
+                                       "date, or every job a number",
+                                       is_date ? "a" : "not a", first_line_));
+    }
+    return moment ? std::optional(moment->time) : std::nullopt;
+  }
+
+ private:
+  std::size_t first_line_ = 0;
+  bool has_dates_ = false;
+};
+
+std::optional<Time> duration_of(const Record& record, Time submit, Timeline& timeline) {
+  if (const std::optional<Time> duration = record.span(Field::kDuration)) return duration;
+  const std::optional<Time> end = timeline.read(record, Field::kDeletionTime);
+  if (!end) return std::nullopt;
+  const Time start = timeline.read(record, Field::kScheduledTime).value_or(submit);
+  if (*end < start) record.refuse(Field::kDeletionTime, "is before the job starts; correct it");
+  return *end - start;
+}
+
+TraceJob to_job(const Record& record, DemandReader& demands, Timeline& timeline) {
+  constexpr std::int64_t kMaxPriority = std::numeric_limits<std::int32_t>::max();
+  TraceJob job{.name = std::string(record.text(Field::kName)), .demand = demands.read(record)};
+  job.priority = static_cast<std::int32_t>(
+      record.whole(Field::kPriority, -kMaxPriority - 1, kMaxPriority).value_or(0));
+  job.submit = timeline.read(record, Field::kSubmit).value_or(Time{});
+  job.duration = duration_of(record, job.submit, timeline);
+
+  // Nothing uses these yet, but a file that is accepted now must still be when something does.
+  record.text(Field::kQueue);
+  if (!is_one_of(record.text(Field::kTimeLimit), "unlimited infinite partition_limit")) {
+    record.span(Field::kTimeLimit);
+  }
+  return job;
+}
+
+}  // namespace
+
+Workload read_jobs(const Sheet& sheet, Splitter& splitter) {
+  const Table& table = *sheet.table;
+  if (table.row_bound > kMaxJobs) {
+    refuse({table.file, table.header_line},
+           fmt::format("over {} lines of jobs; use a part of the trace", kMaxJobs));
+  }
+  std::vector<TraceJob> jobs;
+  std::vector<std::uint32_t> lines;
+  jobs.reserve(table.row_bound);
+  lines.reserve(table.row_bound);
+  DemandReader demands(sheet, splitter);
+  Timeline timeline;
+  Record::for_each(sheet, [&](const Record& record) {
+    jobs.push_back(to_job(record, demands, timeline));
+    lines.push_back(static_cast<std::uint32_t>(record.line()));
+  });
+  settle_names(jobs, lines, sheet, "job-");
+  if (!std::ranges::is_sorted(jobs, {}, &TraceJob::submit)) {
+    std::ranges::stable_sort(jobs, {}, &TraceJob::submit);
+  }
+  return {std::move(demands).demands(), std::move(jobs)};
+}
+
+}  // namespace berth

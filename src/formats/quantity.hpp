@@ -1,0 +1,34 @@
+#pragma once
+
+// Numbers with units. The functions that read them throw `BadValue`.
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "berth/formats/notation.hpp"
+
+namespace berth {
+
+/// What a value measures, and in which base unit.
+enum class Measure : std::uint8_t {
+  kText,
+  kNumber,
+  kGpus,    ///< Devices.
+  kCpus,    ///< Cores.
+  kMemory,  ///< Bytes.
+  kItems,   ///< Of a named resource, which may be counted in bytes.
+  kTime,    ///< Seconds.
+};
+
+/// The size of `unit`, such as "GiB" or "hours", in base units.
+std::optional<double> unit_size(Measure measure, std::string_view unit);
+
+/// Removes a finite number without a minus sign from the front of `text`.
+double take_number(std::string_view& text, Notation& notation);
+
+/// `text` in base units. A number without a unit is in `bare_unit`, if the column has one.
+double to_quantity(std::string_view text, Measure measure, std::optional<double> bare_unit,
+                   Notation& notation);
+
+}  // namespace berth

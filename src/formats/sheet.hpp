@@ -1,0 +1,39 @@
+#pragma once
+
+#include <array>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "berth/formats/fields.hpp"
+#include "berth/formats/message.hpp"
+#include "berth/formats/table.hpp"
+#include "berth/model/ids.hpp"
+
+namespace berth {
+
+struct Column {
+  std::size_t index = 0;
+  Measure measure = Measure::kItems;
+  /// Of bare numbers, where the heading names one.
+  std::optional<double> unit{};
+};
+
+/// A table whose headings are understood.
+struct Sheet {
+  /// Throws `InputError` for a repeated, misspelled or missing column.
+  Sheet(std::string file, std::string bytes, Subject subject);
+
+  const std::optional<Column>& operator[](Field field) const { return fields[index_of(field)]; }
+  Location heading(std::size_t column) const;
+
+  std::unique_ptr<Table> table;
+  std::array<std::optional<Column>, kFieldCount> fields{};
+  /// Columns that are no field: named resources, or of no use.
+  std::vector<std::size_t> others;
+  /// In the order of `Cluster::resource_names`.
+  std::vector<std::optional<Column>> resources;
+};
+
+}  // namespace berth

@@ -1,4 +1,4 @@
-find_package(Boost REQUIRED)
+find_package(Boost REQUIRED CONFIG)
 find_package(yaml-cpp REQUIRED)
 find_library(CSV_LIBRARY csv REQUIRED)
 

@@ -1,6 +1,7 @@
 #include "berth/formats/csv_reader.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "berth/formats/text.hpp"
 
@@ -12,7 +13,7 @@ bool is_comment(std::string_view line) {
 }
 
 CsvReader::CsvReader(std::string_view text, char separator, std::size_t first_line)
-    : rest_(text), line_(first_line), bytes_(std::min(text.size(), kMaxRowBytes)) {
+    : separator_(separator), rest_(text), next_line_(take_line(text)), line_(first_line) {
   csv_init(&parser_, CSV_STRICT | CSV_REPALL_NL);
   csv_set_delim(&parser_, static_cast<unsigned char>(separator));
 }
@@ -24,7 +25,7 @@ void CsvReader::on_cell(void* text, std::size_t size, void* reader) {
   char* copy = self.bytes_.data() + self.used_;
   std::copy_n(static_cast<const char*>(text), size, copy);
   self.used_ += size;
-  self.row_->push_back({trimmed({copy, size}), self.line_});
+  self.row_->push_back({trimmed({copy, size}), std::exchange(self.cell_line_, self.line_)});
 }
 
 void CsvReader::on_row(int /*terminator*/, void* reader) {
@@ -32,30 +33,43 @@ void CsvReader::on_row(int /*terminator*/, void* reader) {
 }
 
 const char* CsvReader::read(Row& row) {
+  row.clear();
+  std::string_view text = next_line_;
+  if (text.size() > kMaxRowBytes) return "the row is over 64 KiB; check that this is a CSV file";
+  if (text.find('"') != std::string_view::npos) return read_quoted(row);
+  for (bool more = true; more; more = take(text, {&separator_, 1})) {
+    Cell& cell = row.emplace_back();
+    cell.text =
+        trimmed(take_while(text, [separator = separator_](char c) { return c != separator; }));
+    cell.line = line_;
+  }
+  skip_line();
+  return nullptr;
+}
+
+const char* CsvReader::read_quoted(Row& row) {
+  constexpr const char* kUnclosed = "a quote is never closed; add the closing \"";
   const auto feed = [&](std::string_view text) {
     return csv_parse(&parser_, text.data(), text.size(), on_cell, on_row, this) == text.size();
   };
-  constexpr const char* kUnclosed = "a quote is never closed; add the closing \"";
-  row.clear();
-  row_ = &row;
+  bytes_.resize(kMaxRowBytes);
   used_ = 0;
-  const char* start = rest_.data();
-  for (bool first = true; row_; first = false, ++line_) {
-    if (!first && rest_.empty()) return kUnclosed;
-    const std::string_view line = take_line(rest_);
-    if (static_cast<std::size_t>(rest_.data() - start) > kMaxRowBytes) {
-      return first ? "the row is over 64 KiB; check that this is a CSV file" : kUnclosed;
+  row_ = &row;
+  cell_line_ = line_;
+  for (std::size_t fed = 0; row_; skip_line()) {
+    if (rest_.empty() || fed + next_line_.size() > kMaxRowBytes) return kUnclosed;
+    if (!feed(next_line_) || !feed("\n")) {
+      return fed > 0 ? kUnclosed
+                     : "a stray quote; put the whole cell in quotes, and double each \" inside it";
     }
-    if (!feed(line) || !feed("\n")) {
-      return first ? "a stray quote; put the whole cell in quotes, and double each \" inside it"
-                   : kUnclosed;
-    }
+    fed += next_line_.size() + 1;
   }
   return nullptr;
 }
 
-void CsvReader::skip() {
-  take_line(rest_);
+void CsvReader::skip_line() {
+  rest_.remove_prefix(std::min(next_line_.size() + 1, rest_.size()));
+  next_line_ = rest_.substr(0, rest_.find('\n'));
   ++line_;
 }
 

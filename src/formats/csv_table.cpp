@@ -79,6 +79,7 @@ Candidate find_header(std::string_view text, IsHeading is_heading) {
 
 /// An empty row, or a rule such as "-----+-----".
 bool is_blank(std::string_view line) {
+  if (!line.empty() && (is_letter(line[0]) || is_digit(line[0]))) return false;
   const bool is_rule = line.substr(0, 8).find("---") != std::string_view::npos;
   return line.find_first_not_of(is_rule ? ",;\t| -+:" : ",;\t| ") == std::string_view::npos;
 }
@@ -93,6 +94,7 @@ class CsvTable final : public Table {
     header_line = header.line;
 
     CsvReader reader(header.text, separator, header.line);
+    header_text_ = reader.next_line();
     Row row;
     if (const char* problem = reader.read(row)) refuse({file, header_line}, problem);
     header_width_ = row.size();
@@ -102,7 +104,6 @@ class CsvTable final : public Table {
     }
     for (const Cell& cell : row) headings.push_back({std::string(cell.text), header_line});
 
-    header_text_ = header.text.substr(0, header.text.find('\n'));
     body_ = reader.rest();
     body_line_ = reader.line();
     for (std::string_view rest = body_; !rest.empty();)
@@ -114,10 +115,10 @@ class CsvTable final : public Table {
     Row row;
     std::size_t first_width = 0;
     while (!reader.rest().empty()) {
-      const std::string_view text = reader.rest().substr(0, reader.rest().find('\n'));
+      const std::string_view text = reader.next_line();
       // Files that were joined end to end repeat their header.
       if (is_comment(text) || is_blank(text) || text == header_text_) {
-        reader.skip();
+        reader.skip_line();
         continue;
       }
       const std::size_t line = reader.line();

@@ -5,7 +5,6 @@
 #include <array>
 #include <cmath>
 
-#include <absl/strings/numbers.h>
 #include <absl/time/civil_time.h>
 
 #include "berth/formats/message.hpp"
@@ -30,9 +29,8 @@ constexpr char kMonthFirst = 'm';
 }
 
 int to_int(std::string_view digits) {
-  int value = 0;
-  if (!absl::SimpleAtoi(to_absl(digits), &value)) refuse_date();
-  return value;
+  if (digits.empty() || digits.size() > 4) refuse_date();
+  return static_cast<int>(plain_integer(digits).value_or(0));
 }
 
 /// From 1; zero if `word` names no month.

@@ -55,7 +55,7 @@ std::vector<std::string> models_of(const Record& record) {
   if (std::ranges::any_of(listed, [](auto model) { return is_one_of(model, "any *"); })) return {};
   std::vector<std::string> models(listed.begin(), listed.end());
   const auto folded = [](const std::string& model) { return absl::AsciiStrToUpper(model); };
-  std::ranges::stable_sort(models, {}, folded);
+  std::ranges::sort(models, {}, [&](const auto& model) { return std::pair(folded(model), model); });
   models.erase(std::ranges::unique(models, {}, folded).begin(), models.end());
   return models;
 }
@@ -76,6 +76,8 @@ Request to_request(const Record& record) {
 Demand to_demand(const Record& record, Splitter& splitter) {
   Request request = to_request(record);
   const std::optional<std::int64_t> workers = record.whole(Field::kWorkers, 1, kMaxWorkersPerJob);
+  // Only pods have thousandths of a GPU, and a pod is one worker however large.
+  if (!workers && !record.text(Field::kGpuMilli).empty()) return {{1, std::move(request)}};
   if (!workers) return splitter.split(std::move(request));
 
   const auto& [cpu, memory, named] = request.resources;
@@ -107,20 +109,18 @@ std::uint32_t DemandReader::read(const Record& record) {
   for (const auto& column : columns_) text_.append(record.raw(column)).push_back('\0');
   if (const auto known = by_text_.find(text_); known != by_text_.end()) return known->second;
 
-  const auto next = static_cast<std::uint32_t>(numbers_.size());
-  const std::uint32_t number =
-      numbers_.try_emplace(to_demand(record, splitter_), next).first->second;
+  const std::uint32_t number = number_of(to_demand(record, splitter_));
   if (by_text_.size() < kMaxRememberedTexts) by_text_.emplace(text_, number);
   return number;
 }
 
-std::vector<Demand> DemandReader::demands() && {
-  std::vector<Demand> demands(numbers_.size());
-  for (auto next = numbers_.begin(); next != numbers_.end();) {
-    auto entry = numbers_.extract(next++);
-    demands[entry.mapped()] = std::move(entry.key());
-  }
-  return demands;
+std::uint32_t DemandReader::number_of(Demand demand) {
+  const Entry entry{static_cast<std::uint32_t>(absl::Hash<Demand>()(demand)),
+                    static_cast<std::uint32_t>(demands_.size())};
+  demands_.push_back(std::move(demand));
+  const auto [found, is_new] = entries_.insert(entry);
+  if (!is_new) demands_.pop_back();
+  return found->number;
 }
 
 }  // namespace berth

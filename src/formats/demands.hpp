@@ -6,6 +6,7 @@
 #include <vector>
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
 
 #include "berth/formats/record.hpp"
 #include "berth/formats/splitter.hpp"
@@ -16,20 +17,44 @@ namespace berth {
 class DemandReader {
  public:
   DemandReader(const Sheet& sheet, Splitter& splitter);
+  DemandReader(const DemandReader&) = delete;
+  DemandReader& operator=(const DemandReader&) = delete;
 
   std::uint32_t read(const Record& record);
 
   /// By number.
-  std::vector<Demand> demands() &&;
+  std::vector<Demand> demands() && { return std::move(demands_); }
 
  private:
+  /// A demand by its number. It carries its hash, so that the set grows without visiting demands.
+  struct Entry {
+    std::uint32_t hash;
+    std::uint32_t number;
+
+    template <class Hash>
+    friend Hash AbslHashValue(Hash state, Entry entry) {
+      return Hash::combine(std::move(state), entry.hash);
+    }
+  };
+  struct SameDemand {
+    const std::vector<Demand>* demands;
+
+    bool operator()(Entry a, Entry b) const {
+      return a.hash == b.hash && (*demands)[a.number] == (*demands)[b.number];
+    }
+  };
+
+  std::uint32_t number_of(Demand demand);
+
   Splitter& splitter_;
   /// All that bear on a demand.
   std::vector<std::optional<Column>> columns_;
   /// Traces repeat a few requests, so most rows are recognised by their text, without parsing.
   absl::flat_hash_map<std::string, std::uint32_t> by_text_;
   std::string text_;
-  absl::flat_hash_map<Demand, std::uint32_t> numbers_;
+  std::vector<Demand> demands_;
+  absl::flat_hash_set<Entry, absl::Hash<Entry>, SameDemand> entries_{0, absl::Hash<Entry>(),
+                                                                     SameDemand{&demands_}};
 };
 
 }  // namespace berth

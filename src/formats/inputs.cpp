@@ -35,8 +35,8 @@ Inputs read_rows(Sheets sheets) {
   if (sheets.short_form) cluster.nodes = std::move(*sheets.short_form);
   if (sheets.nodes) cluster.nodes = read_nodes(*sheets.nodes);
   Splitter splitter(cluster);
-  if (sheets.jobs) inputs.jobs = read_jobs(*sheets.jobs, splitter);
-  if (sheets.history) inputs.history = read_jobs(*sheets.history, splitter);
+  if (sheets.jobs) inputs.jobs = read_jobs(*sheets.jobs, splitter, inputs.notes);
+  if (sheets.history) inputs.history = read_jobs(*sheets.history, splitter, inputs.notes);
   return inputs;
 }
 
@@ -49,9 +49,12 @@ Sheet open_sheet(const std::string& path, Subject subject) {
 Inputs read_inputs(const InputPaths& paths) {
   if (paths.cluster.empty()) throw InputError("no cluster; give a file, or a size such as 128x8");
   Sheets sheets;
-  std::error_code ignored;
-  if (!std::filesystem::is_regular_file(paths.cluster, ignored)) {
+  std::error_code error;
+  if (!std::filesystem::is_regular_file(paths.cluster, error)) {
     sheets.short_form = short_form_nodes(paths.cluster);
+  }
+  if (!sheets.short_form && !std::filesystem::exists(paths.cluster, error) && !error) {
+    throw InputError(paths.cluster + ": no such file; give a file, or nodes x GPUs such as 128x8");
   }
   if (!sheets.short_form) sheets.nodes = open_sheet(paths.cluster, Subject::kNodes);
   if (!paths.jobs.empty()) sheets.jobs = open_sheet(paths.jobs, Subject::kJobs);

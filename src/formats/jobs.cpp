@@ -63,9 +63,26 @@ TraceJob to_job(const Record& record, DemandReader& demands, Timeline& timeline)
   return job;
 }
 
+/// Stable. Sorting keys moves each job once, where merging would move it twenty times.
+void sort_by_submit(std::vector<TraceJob>& jobs) {
+  if (std::ranges::is_sorted(jobs, {}, &TraceJob::submit)) return;
+  std::vector<std::pair<Time::rep, std::size_t>> order(jobs.size());
+  for (std::size_t i = 0; i < jobs.size(); ++i) order[i] = {jobs[i].submit.count(), i};
+  std::ranges::sort(order);
+  std::vector<TraceJob> sorted;
+  sorted.reserve(jobs.size());
+  for (const auto& [submit, i] : order) sorted.push_back(std::move(jobs[i]));
+  jobs = std::move(sorted);
+}
+
+/// Spreadsheets count days, and number those from 2009 to 2050 in this range.
+bool looks_like_day_numbers(const std::vector<TraceJob>& sorted) {
+  return in_seconds(sorted.front().submit) > 40'000 && in_seconds(sorted.back().submit) < 55'000;
+}
+
 }  // namespace
 
-Workload read_jobs(const Sheet& sheet, Splitter& splitter) {
+Workload read_jobs(const Sheet& sheet, Splitter& splitter, std::vector<std::string>& notes) {
   const Table& table = *sheet.table;
   if (table.row_bound > kMaxJobs) {
     refuse({table.file, table.header_line},
@@ -82,8 +99,11 @@ Workload read_jobs(const Sheet& sheet, Splitter& splitter) {
     lines.push_back(static_cast<std::uint32_t>(record.line()));
   });
   settle_names(jobs, lines, sheet, "job-");
-  if (!std::ranges::is_sorted(jobs, {}, &TraceJob::submit)) {
-    std::ranges::stable_sort(jobs, {}, &TraceJob::submit);
+  sort_by_submit(jobs);
+  if (looks_like_day_numbers(jobs)) {
+    notes.push_back(located(
+        {table.file, table.header_line, "submit"},
+        "read as seconds; if these are a spreadsheet's day numbers, name the column submit_days"));
   }
   return {std::move(demands).demands(), std::move(jobs)};
 }

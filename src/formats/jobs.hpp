@@ -1,5 +1,8 @@
 #pragma once
 
+#include <string>
+#include <vector>
+
 #include "berth/formats/sheet.hpp"
 #include "berth/formats/splitter.hpp"
 #include "berth/sim/workload.hpp"
@@ -7,6 +10,6 @@
 namespace berth {
 
 /// Throws `InputError`.
-Workload read_jobs(const Sheet& sheet, Splitter& splitter);
+Workload read_jobs(const Sheet& sheet, Splitter& splitter, std::vector<std::string>& notes);
 
 }  // namespace berth

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 #include <string>
 
 #include <absl/strings/charconv.h>
@@ -136,21 +135,20 @@ double take_number(std::string_view& text, Notation& notation) {
   if (digits.empty()) throw BadValue("is not a number; write one in digits");
   const std::string_view exponent = take_exponent(text);
 
+  if (const auto integer = plain_integer(digits); integer && exponent.empty()) return *integer;
+
+  const std::string number = plain(digits, notation).append(exponent);
   double value = 0;
-  if (exponent.empty() && std::ranges::all_of(digits, is_digit)) {
-    for (const char digit : digits) value = value * 10 + (digit - '0');
-  } else {
-    const std::string number = plain(digits, notation).append(exponent);
-    absl::from_chars(number.data(), number.data() + number.size(), value);
-  }
-  if (!std::isfinite(value)) throw BadValue("is too large; check the number");
+  const auto error = absl::from_chars(number.data(), number.data() + number.size(), value).ec;
+  if (error != std::errc()) throw BadValue("is out of range; check the exponent");
   return value;
 }
 
 double to_quantity(std::string_view text, Measure measure, std::optional<double> bare_unit,
                    Notation& notation) {
-  const double number = take_number(text, notation);
-  const std::string_view unit = trimmed(text);
+  const std::optional<double> integer = plain_integer(text);
+  const double number = integer ? *integer : take_number(text, notation);
+  const std::string_view unit = integer ? "" : trimmed(text);
   if (!unit.empty()) {
     if (const std::optional<double> size = unit_size(measure, unit)) return number * *size;
     throw BadValue("has an unknown unit; write " + std::string(example_of(measure)));

@@ -6,6 +6,7 @@
 #include <absl/strings/str_split.h>
 #include <fmt/format.h>
 
+#include "berth/formats/spelling.hpp"
 #include "berth/formats/text.hpp"
 #include "berth/formats/times.hpp"
 
@@ -15,6 +16,11 @@ namespace {
 /// Also what programs and people put where there is no value.
 bool is_empty(std::string_view text) {
   return text.empty() || (!is_digit(text[0]) && is_one_of(text, "- n/a na null none"));
+}
+
+bool is_sum_label(std::string_view name) {
+  return !name.empty() && !is_digit(name.back()) &&
+         is_one_of(squashed(name), "total totals subtotal grandtotal");
 }
 
 Notation notation_of(const Sheet& sheet) {
@@ -57,10 +63,16 @@ void Record::for_each(const Sheet& sheet, absl::FunctionRef<void(const Record&)>
   Notation notation = notation_of(sheet);
   bool any = false;
   table.scan([&](const Row& row) {
-    visit(Record(sheet, row, notation));
+    const Record record(sheet, row, notation);
+    const std::string_view name = record.raw(sheet[Field::kName]);
+    if (any && table.separator != 0 && is_sum_label(name)) {
+      record.refuse(Field::kName,
+                    "looks like a sum of the rows above; remove the row or rename it");
+    }
+    visit(record);
     return any = true;
   });
-  if (!any) berth::refuse({table.file, table.header_line}, "no rows follow the header; add some");
+  if (!any) berth::refuse({table.file, table.header_line}, "there are no rows; add some");
 }
 
 template <class Parse>

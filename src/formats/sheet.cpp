@@ -73,9 +73,10 @@ void refuse_unknown(const Sheet& sheet, std::size_t column, Subject subject) {
 }
 
 void require_gpus(const Sheet& sheet, Subject subject) {
-  if (sheet[Field::kGpus] || sheet[Field::kShape]) return;
-  if (subject == Subject::kJobs && sheet[Field::kGpuMemory]) return;
   const Table& table = *sheet.table;
+  if (sheet[Field::kGpus] || sheet[Field::kShape]) return;
+  if (table.separator == 0 && table.row_bound == 0) return;  // Refused for having no rows.
+  if (subject == Subject::kJobs && sheet[Field::kGpuMemory]) return;
   refuse({table.file, table.header_line, "gpus"},
          table.separator == 0
              ? "is missing; add it to each entry"

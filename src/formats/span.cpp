@@ -17,10 +17,9 @@ constexpr double kDaySeconds = in_seconds(std::chrono::days(1));
 }
 
 double take_whole(std::string_view& text) {
-  std::string_view digits = take_while(text, is_digit);
-  if (digits.empty()) refuse_span();
-  Notation none;
-  return take_number(digits, none);
+  const std::optional<double> number = plain_integer(take_while(text, is_digit));
+  if (!number) refuse_span();
+  return *number;
 }
 
 /// Slurm's forms: "1-12", "1-12:30", "1-12:30:00" and "36:30:00".
@@ -85,7 +84,8 @@ Clock take_clock(std::string_view& text) {
 }
 
 Time to_span(std::string_view text, double bare_seconds, Notation& notation) {
-  const double seconds = sum_of_parts(text, bare_seconds, notation);
+  const std::optional<double> bare = plain_integer(text);
+  const double seconds = bare ? *bare * bare_seconds : sum_of_parts(text, bare_seconds, notation);
   if (seconds > in_seconds(kMaxTime)) {
     throw BadValue("is over 1,000 years; check the unit (for milliseconds, end the name in _ms)");
   }

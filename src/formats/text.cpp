@@ -1,8 +1,10 @@
 #include "berth/formats/text.hpp"
 
 #include <algorithm>
+#include <cstdint>
+#include <cstring>
 
-#include <absl/strings/match.h>
+#include <absl/strings/ascii.h>
 #include <absl/strings/str_replace.h>
 #include <boost/locale/utf.hpp>
 
@@ -10,25 +12,35 @@
 
 namespace berth {
 
+namespace utf = boost::locale::utf;
+
 std::optional<char32_t> take_character(std::string_view& text) {
-  namespace utf = boost::locale::utf;
   const char* next = text.begin();
   const utf::code_point character = utf::utf_traits<char>::decode(next, text.end());
   text = {next, text.end()};
-  if (character == utf::illegal || character == utf::incomplete) return std::nullopt;
-  return character;
+  return utf::is_valid_codepoint(character) ? std::optional(character) : std::nullopt;
 }
 
 std::size_t valid_length(std::string_view bytes) {
-  for (std::string_view rest = bytes; !rest.empty();) {
-    const std::size_t length = bytes.size() - rest.size();
-    if (take_character(rest).value_or(0) == 0) return length;
+  bytes = bytes.substr(0, bytes.find('\0'));
+  for (std::size_t length = 0; length < bytes.size();) {
+    // Eight characters of ASCII pass at once.
+    std::uint64_t word = ~std::uint64_t{0};
+    if (bytes.size() - length >= sizeof word) std::memcpy(&word, &bytes[length], sizeof word);
+    if ((word & 0x8080'8080'8080'8080) == 0) {
+      length += sizeof word;
+      continue;
+    }
+    std::string_view rest = bytes.substr(length);
+    if (!take_character(rest)) return length;
+    length = bytes.size() - rest.size();
   }
   return bytes.size();
 }
 
 bool is_plain_name(std::string_view text) {
   if (text.size() > 1024) return false;
+  take_while(text, [](char c) { return c >= ' ' && c <= '~'; });
   while (!text.empty()) {
     if (is_control(take_character(text).value_or(0))) return false;
   }
@@ -53,9 +65,10 @@ std::string decode(std::string_view file, std::string bytes) {
 }
 
 bool is_one_of(std::string_view word, std::string_view words) {
-  for (; !words.empty(); take(words, " ")) {
+  if (word.empty()) return false;
+  for (; words.size() >= word.size(); take(words, " ")) {
     const std::string_view next = take_while(words, [](char c) { return c != ' '; });
-    if (next.size() == word.size() && absl::EqualsIgnoreCase(to_absl(word), to_absl(next)))
+    if (std::ranges::equal(word, next, [](char a, char b) { return absl::ascii_tolower(a) == b; }))
       return true;
   }
   return false;

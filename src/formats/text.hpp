@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -65,7 +66,18 @@ inline std::string_view trimmed(std::string_view text) {
   return text;
 }
 
-/// Whether `word` is, in any letter case, one of the space-separated `words`.
+/// The value of up to 15 digits and nothing else. Most cells are such, and need no closer look.
+inline std::optional<double> plain_integer(std::string_view text) {
+  if (text.empty() || text.size() > 15) return std::nullopt;
+  std::int64_t value = 0;
+  for (const char c : text) {
+    if (!is_digit(c)) return std::nullopt;
+    value = value * 10 + (c - '0');
+  }
+  return static_cast<double>(value);
+}
+
+/// Whether `word` is, in any letter case, one of the space-separated, lower-case `words`.
 bool is_one_of(std::string_view word, std::string_view words);
 
 }  // namespace berth

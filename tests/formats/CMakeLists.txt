@@ -1,0 +1,3 @@
+berth_tests(formats
+  SOURCES files_test.cpp inputs_test.cpp values_test.cpp
+  LIBRARIES berth::formats)

@@ -1,0 +1,3 @@
+berth_tests(os
+  SOURCES files_test.cpp
+  LIBRARIES berth::os berth::model)

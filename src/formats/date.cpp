@@ -112,9 +112,9 @@ Parts take_apart(std::string_view text) {
       parts.zone_minutes = take_zone_minutes(text);
     } else if (parts.clock && parts.count >= 2 && take(text, "-")) {
       parts.zone_minutes = -take_zone_minutes(text);
-    } else if (take_while(text, [](char c) {
-                 return c == ' ' || (c >= ',' && c <= '/');
-               }).empty()) {
+    } else if (std::string_view(" ,-./").find(text[0]) != std::string_view::npos) {
+      text.remove_prefix(1);
+    } else {
       refuse_date();
     }
   }

@@ -8,6 +8,10 @@
 namespace berth {
 namespace {
 
+/// Real nodes often differ by a few MiB. Beyond this many kinds, similar ones count as the least
+/// of them, so that a split's cost does not follow the cluster's size.
+constexpr std::int64_t kMaxGroups = 128;
+
 std::int64_t divide_up(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }
 
 /// The part of `whole` that goes with `gpus` of its GPUs, rounded up.
@@ -32,8 +36,8 @@ Demand even_split(const Request& whole, std::int64_t workers) {
   return demand;
 }
 
-/// How many of `worker` an empty `node` holds.
-std::int64_t copies(const Request& worker, const Node& node) {
+/// How many of `worker` an empty node of a group holds.
+std::int64_t copies(const Request& worker, const auto& node) {
   std::int64_t fit = worker.share_of(node.gpu_memory) ? node.gpus / worker.gpus : 0;
   const auto limit = [&](auto need, auto capacity) {
     if (need.count > 0) fit = std::min(fit, capacity / need);
@@ -55,11 +59,11 @@ struct Room {
 Room room_for(const Request& whole, std::int64_t size, const auto& groups) {
   const Request worker = part_of(whole, size);
   Room room;
-  for (const auto& [node, count] : groups) {
-    if (node->gpus < size || room.nodes * size >= whole.gpus) break;
-    const std::int64_t each = copies(worker, *node);
-    room.nodes += each > 0 ? count : 0;
-    room.workers += each * count;
+  for (const auto& group : groups) {
+    if (group.gpus < size || room.nodes * size >= whole.gpus) break;
+    const std::int64_t each = copies(worker, group);
+    room.nodes += each > 0 ? group.count : 0;
+    room.workers += each * group.count;
   }
   return room;
 }
@@ -74,6 +78,14 @@ std::int64_t workers_of_size(const Request& whole, std::int64_t size, const auto
   const std::int64_t workers = std::max(fewest, divide_up(whole.gpus - room.nodes, size - 1));
   const bool has_that_size = workers * (size - 1) < whole.gpus;
   return has_that_size && room_for(whole, size - 1, groups).nodes >= workers ? workers : 0;
+}
+
+void keep_least(Resources& least, const Resources& other) {
+  least.cpu = std::min(least.cpu, other.cpu);
+  least.memory = std::min(least.memory, other.memory);
+  for (std::size_t i = 0; i < least.named.size(); ++i) {
+    least.named[i] = std::min(least.named[i], other.named[i]);
+  }
 }
 
 auto traits(const Node* node) {
@@ -99,17 +111,16 @@ Demand Splitter::split(Request whole) {
   };
   if (whole.gpus <= fewest_gpus_) return unsplit();
   const std::vector<Group>& allowed = groups(whole.constraint);
-  const auto largest = std::ranges::find_if(allowed, [&](const Group& group) {
-    return whole.share_of(group.node->gpu_memory).has_value();
-  });
-  if (largest == allowed.end() || whole.gpus <= largest->node->gpus) return unsplit();
+  const auto largest = std::ranges::find_if(
+      allowed, [&](const Group& group) { return whole.share_of(group.gpu_memory).has_value(); });
+  if (largest == allowed.end() || whole.gpus <= largest->gpus) return unsplit();
 
-  for (int size = largest->node->gpus; size > 0; --size) {
+  for (int size = largest->gpus; size > 0; --size) {
     const std::int64_t workers = workers_of_size(whole, size, allowed);
     if (workers > 0 && workers <= kMaxWorkersPerJob) return even_split(whole, workers);
   }
   // The plain split lets the engine say that nodes are too few, not that they are too small.
-  const std::int64_t workers = divide_up(whole.gpus, largest->node->gpus);
+  const std::int64_t workers = divide_up(whole.gpus, largest->gpus);
   return workers <= kMaxWorkersPerJob ? even_split(whole, workers) : unsplit();
 }
 
@@ -121,8 +132,20 @@ const std::vector<Splitter::Group>& Splitter::groups(const Constraint& constrain
   std::vector<const Node*> nodes = candidates(constraint.selector);
   std::erase_if(nodes, [&](const Node* node) { return !constraint.allows(*node); });
   std::ranges::sort(nodes, std::greater(), traits);
-  for (const Node* node : nodes) {
-    if (groups.empty() || traits(groups.back().node) != traits(node)) groups.push_back({node, 0});
+  const auto differs = [&](std::size_t i) {
+    return i == 0 || traits(nodes[i]) != traits(nodes[i - 1]);
+  };
+  std::int64_t kinds = 0;
+  for (std::size_t i = 0; i < nodes.size(); ++i) kinds += differs(i) ? 1 : 0;
+  const std::int64_t kinds_per_group = divide_up(kinds, kMaxGroups);
+  std::int64_t kind = 0;
+  for (std::size_t i = 0; i < nodes.size(); ++i) {
+    const Node& node = *nodes[i];
+    if (differs(i) && (kind++ % kinds_per_group == 0 || node.gpus != groups.back().gpus ||
+                       node.gpu_memory != groups.back().gpu_memory)) {
+      groups.push_back({node.gpus, node.gpu_memory, node.capacity, 0});
+    }
+    keep_least(groups.back().capacity, node.capacity);
     ++groups.back().count;
   }
   return groups;

@@ -22,9 +22,11 @@ class Splitter {
   Demand split(Request whole);
 
  private:
-  /// Nodes that are alike in all that a split looks at.
+  /// Nodes with the same GPUs, and the least that any of them has of everything else.
   struct Group {
-    const Node* node;
+    int gpus;
+    Bytes gpu_memory;
+    Resources capacity;
     std::int64_t count;
   };
 

@@ -113,7 +113,7 @@ TEST(Jobs, AreSortedStablyAndNamedApart) {
 }
 
 TEST(Jobs, ShareADemandHoweverItIsSpelled) {
-  const Workload workload = parse_inputs("4x8",
+  const Workload workload = parse_inputs("gpus,gpu_model,count\n8,A,2",
                                          "workers,gpus,memory,gpu_model\n"
                                          "2,8,1Gi,A|B\n1,8,1Gi,A|B\n,16,2048Mi,B|A|B\n2,8,1Gi,A|B")
                                 .jobs;
@@ -144,6 +144,13 @@ TEST(Splits, SuitTheNodesThatAJobMayUse) {
   EXPECT_EQ(split("gpus,count\n8,1\n7,8", "gpus\n64"),
             "1 worker of 8 GPUs and 8 workers of 7 GPUs");
   EXPECT_EQ(split("gpus,count,cpus\n8,4,50", "gpus,cpus\n16,192"), "4 workers of 4 GPUs, 48 CPUs");
+}
+
+TEST(Splits, CopeWithNodesThatAllDiffer) {
+  std::string cluster = "gpus,memory_mib\n";
+  for (int i = 0; i < 1000; ++i) cluster += "8," + std::to_string(10'000 + i) + "\n";
+  EXPECT_EQ(split(cluster, "gpus,memory\n16,20Gi"), "2 workers of 8 GPUs, 10Gi memory");
+  EXPECT_EQ(split(cluster, "gpus,memory\n24,36Gi"), "4 workers of 6 GPUs, 9Gi memory");
 }
 
 TEST(Splits, KeepEveryGpuOfAJobThatCanNeverFit) {

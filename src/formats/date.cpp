@@ -85,7 +85,9 @@ void add_word(std::string_view word, Parts& parts) {
     parts.clock->hours = std::fmod(parts.clock->hours, 12) + (is_one_of(word, "pm") ? 12 : 0);
     return;
   }
-  if (parts.named_month != 0 || (parts.named_month = month_named(word)) == 0) refuse_date();
+  const int month = month_named(word);
+  if (month == 0 || parts.named_month != 0) refuse_date();
+  parts.named_month = month;
 }
 
 void take_digits(std::string_view& text, Parts& parts) {

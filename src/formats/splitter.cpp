@@ -137,7 +137,7 @@ const std::vector<Splitter::Group>& Splitter::groups(const Constraint& constrain
   };
   std::int64_t kinds = 0;
   for (std::size_t i = 0; i < nodes.size(); ++i) kinds += differs(i) ? 1 : 0;
-  const std::int64_t kinds_per_group = divide_up(kinds, kMaxGroups);
+  const std::int64_t kinds_per_group = std::max<std::int64_t>(divide_up(kinds, kMaxGroups), 1);
   std::int64_t kind = 0;
   for (std::size_t i = 0; i < nodes.size(); ++i) {
     const Node& node = *nodes[i];

@@ -97,7 +97,8 @@ class TreeBuilder final : public YAML::EventHandler {
   }
 
   void grow(std::size_t bytes, std::size_t line) {
-    if ((bytes_ += bytes) <= kMaxExpandedMebibytes << 20) return;
+    bytes_ += bytes;
+    if (bytes_ <= kMaxExpandedMebibytes << 20) return;
     refuse({file_, line},
            fmt::format("aliases expand to over {} MiB; use fewer", kMaxExpandedMebibytes));
   }

@@ -25,16 +25,14 @@ TEST(Files, GiveOneResultHoweverTheyWereSaved) {
            " Job Name , # GPUs , Duration (min)\n a ,\u00A00.5 , 1\nb,8,N/A\n",
            "\"name\",\"gpus\",\"duration\"\n\"a\", \" 0.5\",\"60\"\n\"\",\"\",\"\"\n\"b\",8,\"\"\n",
            "GPU jobs, \"draft\" 2\nName: Ann\n,,\nname,gpus,duration\n\na,0.5,60\n,,\nb,8,\n\n",
-           "# name, gpus, duration, memory\nname,gpus,duration\na,0.5,60\n#c,1,1\nb,8,\n# it's "
-           "\"ok",
+           "# name,gpus,duration,cpus\nname,gpus,duration\na,0.5,60\n#c,1,1\nb,8,\n#\"",
            "# name,gpus,duration\na,0.5,60\nb,8,\n",
            "name,gpus,duration,,\na,0.5,60,,\nb,8,\n",
            "name,gpus,duration\na,0.5,60,\nb,8,,\n",
            ",duration,gpus,name\n0,60,0.5,a\n1,,8,b\n",
            "name,gpus,duration\na,0.5,60\nname,gpus,duration\nb,8,\n",
            "- {name: a, gpus: 0.5, duration: 1m}\n- name: b\n  gpus: 8\n  duration: ~\n",
-           "# Jobs\n---\nversion: 1\njobs:\n- {name: a, gpus: .5, duration: 60}\n- {name: b, GPUs: "
-           "8}",
+           "#\n---\nversion: 1\njobs:\n- {name: a, gpus: .5, duration: 60}\n- {name: b, GPUs: 8}",
            R"([{"name": "a", "gpus": 0.5, "duration": 60}, {"name": "b", "gpus": 8}])",
        }) {
     SCOPED_TRACE(text);

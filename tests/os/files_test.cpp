@@ -1,5 +1,6 @@
 #include <array>
 #include <csignal>
+#include <cstdio>
 #include <cstdlib>
 #include <system_error>
 #include <thread>
@@ -49,7 +50,7 @@ class Output : public testing::TestWithParam<Staging> {
   void die_while_writing(int signal) const {
     std::signal(signal, SIG_DFL);
     OutputFile file(path, GetParam());
-    OutputFile other(folder / "other", GetParam());
+    const OutputFile other(folder / "other", GetParam());
     file.write(long_text());
     std::raise(signal);
   }
@@ -110,7 +111,7 @@ TEST_P(Output, CannotBeCommittedAfterAFailedWrite) {
 }
 
 TEST_P(Output, WritesThroughLinksAndKeepsTheMode) {
-  constexpr auto kMode = static_cast<fs::perms>(0662);
+  constexpr auto kMode = fs::perms::owner_all | fs::perms::others_write;
   fs::permissions(path, kMode);
   fs::create_symlink("out", folder / "link");
   fs::create_symlink("future", folder / "dangling");
@@ -163,7 +164,7 @@ TEST(OutputFile, SharesARedirectedStdout) {
   const ScratchFolder folder;
   const fs::path path = folder.write("out", "");
   const auto print = [&] {
-    ::dup2(::open(path.c_str(), O_WRONLY), STDOUT_FILENO);
+    if (!std::freopen(path.c_str(), "w", stdout)) std::_Exit(1);
     const bool before = ::write(STDOUT_FILENO, "1", 1) == 1;
     write_whole("/dev/stdout", "2");
     std::_Exit(before && ::write(STDOUT_FILENO, "3", 1) == 1 ? 0 : 1);

@@ -9,6 +9,7 @@
 #include "berth/formats/record.hpp"
 #include "berth/formats/text.hpp"
 #include "berth/model/input_error.hpp"
+#include "berth/sim/generate.hpp"
 #include "berth/sim/workload.hpp"
 
 namespace berth {
@@ -74,6 +75,7 @@ std::optional<std::vector<Node>> short_form_nodes(std::string_view text) {
     throw InputError(fmt::format("cluster {}: {}", echo(text), problem));
   };
   std::string_view rest = trimmed(text);
+  if (rest == "demo") return demo_cluster().nodes;
   if (take(rest, "torus:") || take(rest, "cubes:")) {
     refuse_form("tori are not supported yet; give nodes x GPUs, such as 128x8, or a file");
   }

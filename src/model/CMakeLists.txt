@@ -1,3 +1,3 @@
 berth_layer(model
-  SOURCES demand.cpp text.cpp
+  SOURCES demand.cpp named.cpp text.cpp
   PRIVATE absl::int128 absl::strings fmt::fmt)

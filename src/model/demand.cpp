@@ -3,13 +3,14 @@
 #include <algorithm>
 
 #include <absl/numeric/int128.h>
-#include <absl/strings/match.h>
+
+#include "berth/model/named.hpp"
 
 namespace berth {
 
 bool Constraint::allows(const Node& node) const {
   const auto is_its_model = [&](const std::string& model) {
-    return absl::EqualsIgnoreCase(model, node.gpu_model);
+    return same_name(model, node.gpu_model);
   };
   return (gpu_models.empty() || std::ranges::any_of(gpu_models, is_its_model)) &&
          std::ranges::includes(node.labels, selector);

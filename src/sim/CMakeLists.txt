@@ -1,3 +1,7 @@
+find_package(Boost REQUIRED CONFIG)
+find_package(TBB REQUIRED)
+
 berth_layer(sim
-  SOURCES workload.cpp
-  PUBLIC berth::model)
+  SOURCES experiment.cpp fill.cpp generate.cpp idle.cpp meter.cpp simulation.cpp statistics.cpp
+  PUBLIC berth::queueing
+  PRIVATE absl::flat_hash_map Boost::headers fmt::fmt TBB::tbb)

@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "formats/reading.hpp"
-#include "os/scratch_folder.hpp"
+#include "support/scratch_folder.hpp"
 #include "support/data.hpp"
 
 namespace berth {

@@ -14,7 +14,7 @@
 #include "berth/os/output_file.hpp"
 #include "berth/os/read_file.hpp"
 #include "berth/os/terminal.hpp"
-#include "os/scratch_folder.hpp"
+#include "support/scratch_folder.hpp"
 
 namespace berth {
 namespace {

@@ -1,0 +1,10 @@
+find_package(CLI11 REQUIRED)
+
+berth_layer(cli
+  SOURCES simulate.cpp
+  PUBLIC berth::sim
+  PRIVATE berth::formats berth::report fmt::fmt)
+
+add_executable(berth main.cpp)
+target_compile_definitions(berth PRIVATE BERTH_VERSION="${PROJECT_VERSION}")
+target_link_libraries(berth PRIVATE berth::cli CLI11::CLI11 fmt::fmt)

@@ -1,0 +1,45 @@
+#include "berth/formats/event_log.hpp"
+
+#include <iterator>
+
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+
+namespace berth {
+namespace {
+
+std::string quote(std::string_view text) { return nlohmann::json(text).dump(); }
+
+}  // namespace
+
+void EventLog::begin_run(std::string_view policy, std::uint64_t seed) {
+  run_ = fmt::format(R"(,"policy":{},"seed":{})", quote(policy), seed);
+}
+
+void EventLog::on_start(Time time, const TraceJob& job, const Placement& placement,
+                        const Cluster& cluster) {
+  std::string workers = R"("workers":[)";
+  for (const Seat& seat : placement) {
+    fmt::format_to(std::back_inserter(workers), R"({{"node":{},"gpus":[{}]}},)",
+                   quote(cluster[seat.node].name), fmt::join(seat.gpus, ","));
+  }
+  workers.back() = ']';
+  write(time, "start", job, workers);
+}
+
+void EventLog::on_finish(Time time, const TraceJob& job) {
+  write(time, "stop", job, R"("reason":"finished")");
+}
+
+void EventLog::on_drop(Time time, const TraceJob& job, std::string_view reason) {
+  write(time, "drop", job, R"("reason":)" + quote(reason));
+}
+
+void EventLog::write(Time time, std::string_view event, const TraceJob& job,
+                     std::string_view details) {
+  file_.write(fmt::format(R"({{"time":{},"event":"{}","job":{},{}{}}})"
+                          "\n",
+                          in_seconds(time), event, quote(job.name), details, run_));
+}
+
+}  // namespace berth

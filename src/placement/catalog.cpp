@@ -1,0 +1,96 @@
+#include "berth/placement/catalog.hpp"
+
+#include <algorithm>
+#include <tuple>
+#include <utility>
+
+#include <absl/container/flat_hash_map.h>
+
+namespace berth {
+
+struct Catalog::Lookup {
+  absl::flat_hash_map<Request, Need*> needs;
+  absl::flat_hash_map<std::pair<NeedId, Resources>, const Ask*> asks;
+  absl::flat_hash_map<Constraint, std::size_t> constraints;
+};
+
+/// Parts the nodes of each pool by `key(node)`, and says whether that made any new pool.
+template <class Key>
+bool Catalog::split_pools(Key key) {
+  const std::size_t before = pools_.size();
+  absl::flat_hash_map<std::pair<PoolId, std::int64_t>, PoolId> parts;
+  pools_.clear();
+  for (std::size_t i = 0; i < cluster_.nodes.size(); ++i) {
+    const auto id = static_cast<NodeId>(i);
+    const auto [part, is_new] = parts.try_emplace({pool_of_[id], key(cluster_[id])});
+    if (is_new) part->second = pools_.add({.sample = id});
+    pool_of_[id] = part->second;
+    pools_[part->second].gpu_capacity += cluster_[id].gpus * kWholeGpu;
+  }
+  return pools_.size() != before;
+}
+
+Catalog::Catalog(const Cluster& cluster)
+    : cluster_(cluster),
+      pool_of_(cluster.nodes.size()),
+      kind_of_(cluster.nodes.size()),
+      lookup_(std::make_unique<Lookup>()) {
+  split_pools([](const Node& node) { return node.gpu_memory.count; });
+  sort_into_kinds();
+}
+
+Catalog::~Catalog() = default;
+
+const Ask& Catalog::ask(const Request& request) {
+  const Need& gpus = need(request);
+  const auto [entry, is_new] = lookup_->asks.try_emplace({gpus.id, request.resources});
+  if (is_new) {
+    entry->second = &asks_.emplace_back(static_cast<AskId>(asks_.size()), &gpus, request.resources);
+  }
+  return *entry->second;
+}
+
+const Need& Catalog::need(Request request) {
+  request.resources = {};
+  if (const auto known = lookup_->needs.find(request); known != lookup_->needs.end()) {
+    return *known->second;
+  }
+  const auto [constraint, is_new] =
+      lookup_->constraints.try_emplace(request.constraint, lookup_->constraints.size());
+  if (is_new &&
+      split_pools([&](const Node& node) { return request.constraint.allows(node) ? 1 : 0; })) {
+    sort_into_kinds();
+    for (const auto& [earlier, its_need] : lookup_->needs) work_out(earlier, *its_need);
+  }
+  Need& added =
+      needs_.emplace_back(static_cast<NeedId>(needs_.size()), constraint->second, request.gpus);
+  work_out(request, added);
+  lookup_->needs.emplace(std::move(request), &added);
+  return added;
+}
+
+void Catalog::sort_into_kinds() {
+  absl::flat_hash_map<std::tuple<PoolId, int, Resources>, KindId> known;
+  kinds_.clear();
+  for (std::size_t i = 0; i < cluster_.nodes.size(); ++i) {
+    const auto id = static_cast<NodeId>(i);
+    const Node& node = cluster_[id];
+    const auto [kind, is_new] = known.try_emplace({pool_of_[id], node.gpus, node.capacity});
+    if (is_new) kind->second = kinds_.add({pool_of_[id], node.gpus, node.capacity, 0, id});
+    kind_of_[id] = kind->second;
+    ++kinds_[kind->second].nodes;
+  }
+}
+
+void Catalog::work_out(const Request& request, Need& need) const {
+  need.share.clear();
+  for (const Pool& pool : pools_) {
+    const Node& node = cluster_[pool.sample];
+    need.share.add(request.constraint.allows(node)
+                       ? request.share_of(node.gpu_memory).value_or(Need::kBarred)
+                       : Need::kBarred);
+  }
+  need.least_share = need.share.empty() ? Need::kBarred : std::ranges::min(need.share);
+}
+
+}  // namespace berth

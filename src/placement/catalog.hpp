@@ -1,0 +1,101 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <memory>
+#include <vector>
+
+#include "berth/model/demand.hpp"
+
+namespace berth {
+
+enum class PoolId : std::uint32_t {};
+enum class KindId : std::uint32_t {};
+enum class NeedId : std::uint32_t {};
+enum class AskId : std::uint32_t {};
+
+/// Nodes with the same GPU memory that no constraint seen so far tells apart.
+struct Pool {
+  /// Stands for all of them.
+  NodeId sample{};
+  Share gpu_capacity{};
+};
+
+/// Nodes of one pool with the same capacity: interchangeable whenever equally loaded.
+struct Kind {
+  PoolId pool{};
+  int gpus = 0;
+  Resources capacity{};
+  int nodes = 0;
+  /// Stands for all of them.
+  NodeId sample{};
+};
+
+/// The GPUs and constraint of a request, worked out for each pool.
+struct Need {
+  static constexpr Share kBarred = Share::unlimited();
+
+  NeedId id{};
+  /// Equal for needs with equal constraints.
+  std::size_t constraint = 0;
+  int gpus = 0;
+  /// Taken of each device, or `kBarred` where the pool is not allowed.
+  IdVector<PoolId, Share> share{};
+  Share least_share{};
+};
+
+/// A request in the form that the hot path reads.
+struct Ask {
+  AskId id{};
+  const Need* need = nullptr;
+  Resources resources{};
+
+  int gpus() const { return need->gpus; }
+  Share share(PoolId pool) const { return need->share[pool]; }
+};
+
+/// A `Role`, with its request in that form.
+struct Crew {
+  const Ask* ask = nullptr;
+  int workers = 0;
+};
+
+/// What does not change as jobs come and go: the kinds of node and the distinct requests.
+///
+/// Constraints are evaluated here and nowhere else. A new one splits the pools that it cuts across,
+/// so "may this worker use that node" is one array read from then on.
+class Catalog {
+ public:
+  /// `cluster` must outlive the catalog.
+  explicit Catalog(const Cluster& cluster);
+  ~Catalog();
+
+  /// Equal requests give the same `Ask`, which stays valid as long as the catalog. If the number
+  /// of pools grows, kinds have been numbered anew.
+  const Ask& ask(const Request& request);
+
+  const Cluster& cluster() const { return cluster_; }
+  const IdVector<PoolId, Pool>& pools() const { return pools_; }
+  const IdVector<KindId, Kind>& kinds() const { return kinds_; }
+  const IdVector<NodeId, KindId>& kind_of() const { return kind_of_; }
+
+ private:
+  struct Lookup;
+
+  const Need& need(Request request);
+  template <class Key>
+  bool split_pools(Key key);
+  void sort_into_kinds();
+  void work_out(const Request& request, Need& need) const;
+
+  const Cluster& cluster_;
+  IdVector<PoolId, Pool> pools_;
+  IdVector<KindId, Kind> kinds_;
+  IdVector<NodeId, PoolId> pool_of_;
+  IdVector<NodeId, KindId> kind_of_;
+  std::deque<Need> needs_;
+  std::deque<Ask> asks_;
+  std::unique_ptr<Lookup> lookup_;
+};
+
+}  // namespace berth

@@ -1,0 +1,91 @@
+#include "berth/placement/ledger.hpp"
+
+#include <algorithm>
+
+namespace berth {
+namespace {
+
+template <class Unit>
+void add(Amount<Unit>& free, Amount<Unit> amount) {
+  if (!free.is_unlimited()) free += amount;
+}
+
+}  // namespace
+
+Ledger::Transaction::Transaction(Ledger& ledger) : ledger_(ledger), start_(ledger.undo_.size()) {
+  ++ledger_.open_transactions_;
+}
+
+Ledger::Transaction::~Transaction() {
+  auto& undo = ledger_.undo_;
+  for (; !committed_ && undo.size() > start_; undo.pop_back()) {
+    ledger_.apply(undo.back().first, -undo.back().second);
+  }
+  if (--ledger_.open_transactions_ == 0) undo.clear();
+}
+
+Ledger::Ledger(const Cluster& cluster) : catalog_(cluster), index_(cluster.nodes.size()) {
+  for (const Node& node : cluster.nodes) {
+    accounts_.add({node.capacity, decltype(Account::gpus)(node.gpus, kWholeGpu)});
+  }
+  refile_all();
+}
+
+const Ask& Ledger::ask(const Request& request) {
+  const std::size_t pools = catalog_.pools().size();
+  const Ask& ask = catalog_.ask(request);
+  if (catalog_.pools().size() != pools) refile_all();
+  return ask;
+}
+
+void Ledger::change(const Seat& seat, int sign) {
+  if (open_transactions_ > 0) undo_.emplace_back(seat, sign);
+  apply(seat, sign);
+}
+
+void Ledger::apply(const Seat& seat, int sign) {
+  Account& account = accounts_[seat.node];
+  const Resources& used = seat.ask->resources;
+  add(account.free.cpu, sign * used.cpu);
+  add(account.free.memory, sign * used.memory);
+  for (std::size_t i = 0; i < used.named.size(); ++i) {
+    add(account.free.named[i], sign * used.named[i]);
+  }
+  for (const auto gpu : seat.gpus) account.gpus[gpu] += sign * seat.share;
+  allocated_ -= sign * seat.gpu_volume();
+
+  account.tenants -= sign;
+  const std::uint64_t bit = size_bit(seat.ask->gpus(), seat.share);
+  auto* size = std::ranges::find(account.sizes, bit, [](const auto& entry) { return entry.first; });
+  if (size == account.sizes.end()) size = &account.sizes.emplace_back(bit, 0);
+  size->second -= sign;
+  refile(seat.node);
+}
+
+void Ledger::refile(NodeId node) {
+  const Account& account = accounts_[node];
+  NodeState& state = scratch_;
+  state.kind = catalog_.kind_of()[node];
+  state.pool = catalog_.kinds()[state.kind].pool;
+  state.free = account.free;
+  state.tenants = account.tenants;
+  state.tenant_sizes = 0;
+  for (const auto& [bit, tenants] : account.sizes) state.tenant_sizes |= tenants > 0 ? bit : 0;
+  state.whole = 0;
+  state.holes.resize(0);
+  for (const Share free : account.gpus) {
+    if (free == kWholeGpu) {
+      ++state.whole;
+    } else if (free > Share{}) {
+      state.holes.push_back(free);
+    }
+  }
+  std::ranges::sort(state.holes);
+  index_.update(node, state);
+}
+
+void Ledger::refile_all() {
+  for (std::size_t i = 0; i < accounts_.size(); ++i) refile(static_cast<NodeId>(i));
+}
+
+}  // namespace berth

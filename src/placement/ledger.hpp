@@ -1,0 +1,93 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include <absl/container/inlined_vector.h>
+
+#include "berth/placement/index.hpp"
+
+namespace berth {
+
+/// Where one worker sits.
+struct Seat {
+  NodeId node{};
+  const Ask* ask = nullptr;
+  /// Taken of each of `gpus`.
+  Share share{};
+  /// Device numbers on the node.
+  absl::InlinedVector<std::uint16_t, 8> gpus{};
+
+  Share gpu_volume() const { return static_cast<std::int64_t>(gpus.size()) * share; }
+  bool operator==(const Seat&) const = default;
+};
+
+/// A seat for each of a job's workers, in the order of its roles.
+using Placement = absl::InlinedVector<Seat, 1>;
+
+/// The one record of what is free, with an index that is always in step with it.
+///
+/// The ledger records and never refuses: use that a driver observes is a fact, even above
+/// capacity. Whoever proposes a seat finds it through the index, which offers only nodes that fit.
+class Ledger {
+ public:
+  /// Undoes every change made during its life, unless committed. Transactions nest; the outermost
+  /// has the last word.
+  class Transaction {
+   public:
+    explicit Transaction(Ledger& ledger);
+    Transaction(const Transaction&) = delete;
+    Transaction& operator=(const Transaction&) = delete;
+    ~Transaction();
+
+    void commit() { committed_ = true; }
+
+   private:
+    Ledger& ledger_;
+    std::size_t start_;
+    bool committed_ = false;
+  };
+
+  /// `cluster` must outlive the ledger.
+  explicit Ledger(const Cluster& cluster);
+
+  /// See `Catalog::ask`.
+  const Ask& ask(const Request& request);
+
+  void take(const Seat& seat) { change(seat, -1); }
+  /// `seat` must have been taken.
+  void give_back(const Seat& seat) { change(seat, +1); }
+
+  const Catalog& catalog() const { return catalog_; }
+  const Index& index() const { return index_; }
+  const Resources& free(NodeId node) const { return accounts_[node].free; }
+  /// What is free of each of the node's GPUs, by device number.
+  std::span<const Share> free_gpus(NodeId node) const { return accounts_[node].gpus; }
+  Share allocated_gpu() const { return allocated_; }
+
+ private:
+  struct Account {
+    Resources free;
+    absl::InlinedVector<Share, 8> gpus;
+    int tenants = 0;
+    /// How many tenants have each `size_bit`.
+    absl::InlinedVector<std::pair<std::uint64_t, int>, 4> sizes{};
+  };
+
+  void change(const Seat& seat, int sign);
+  void apply(const Seat& seat, int sign);
+  void refile(NodeId node);
+  void refile_all();
+
+  Catalog catalog_;
+  Index index_;
+  IdVector<NodeId, Account> accounts_;
+  Share allocated_;
+  int open_transactions_ = 0;
+  std::vector<std::pair<Seat, int>> undo_;
+  NodeState scratch_;
+};
+
+}  // namespace berth

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <utility>
+
+#include <absl/container/inlined_vector.h>
+
+#include "berth/placement/catalog.hpp"
+
+namespace berth {
+
+/// Why a worker cannot go on a node. Where several hold, the first listed is given.
+enum class Obstacle : std::uint8_t { kNone, kConstraint, kGpus, kCpu, kMemory, kNamedResource };
+
+/// All that filters and policies know of a node. Which GPU has which hole is left out, so that
+/// many nodes share one state.
+struct NodeState {
+  KindId kind{};
+  PoolId pool{};
+  /// GPUs that are wholly free.
+  int whole = 0;
+  /// Workers on the node.
+  int tenants = 0;
+  /// The `size_bit` of each worker on the node that uses a GPU.
+  std::uint64_t tenant_sizes = 0;
+  /// Below zero where more use was observed than the node has.
+  Resources free{};
+  /// What is free of each partly used GPU, smallest first.
+  absl::InlinedVector<Share, 8> holes{};
+
+  Share free_gpu() const;
+  Share largest_hole() const {
+    if (whole > 0) return kWholeGpu;
+    return holes.empty() ? Share{} : holes.back();
+  }
+  /// The smallest hole that takes `share`; a whole GPU if no partly used one does.
+  Share tightest_hole(Share share) const;
+
+  Obstacle obstacle_to(const Ask& ask) const;
+  /// How many such workers fit at once, up to `enough`.
+  std::int64_t room_for(const Ask& ask, std::int64_t enough) const;
+
+  bool operator==(const NodeState&) const = default;
+
+  template <class Hash>
+  friend Hash AbslHashValue(Hash hash, const NodeState& s) {
+    return Hash::combine(std::move(hash), s.kind, s.pool, s.whole, s.tenants, s.tenant_sizes,
+                         s.free, s.holes);
+  }
+};
+
+/// The state of a node of this kind with nothing on it.
+inline NodeState empty_state(const Kind& kind) {
+  return {.pool = kind.pool, .whole = kind.gpus, .free = kind.capacity};
+}
+
+/// Bit 0 for a share of a GPU, bit n for n whole GPUs (63 for any more), none without a GPU.
+constexpr std::uint64_t size_bit(int gpus, Share share) {
+  if (gpus == 0) return 0;
+  return std::uint64_t{1} << (share < kWholeGpu ? 0 : std::min(gpus, 63));
+}
+
+/// A resource that a worker does not ask for never stops it, even on an overcommitted node.
+template <class Unit>
+constexpr bool covers(Amount<Unit> free, Amount<Unit> asked) {
+  return asked.count <= std::max<std::int64_t>(free.count, 0);
+}
+
+}  // namespace berth

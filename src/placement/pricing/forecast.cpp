@@ -1,0 +1,72 @@
+#include "berth/placement/pricing/forecast.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <utility>
+
+#include "berth/placement/pricing/holes.hpp"
+
+namespace berth::pricing {
+namespace {
+
+/// Workers are remembered for a few fillings of the cluster, and for long enough to see rare sizes.
+constexpr double kMemoryPerGpu = 5;
+constexpr double kLeastMemory = 2000;
+/// Turnover is judged over the last half a cluster's worth of starts.
+constexpr double kTurnoverWindow = 0.5;
+constexpr std::size_t kMostClasses = 512;
+
+double memory_for(double cluster_gpus) { return std::max(kMemoryPerGpu * cluster_gpus, kLeastMemory); }
+
+/// Amounts within about a fifth of each other share a band: a float's exponent and two more bits.
+int band(std::int64_t amount) { return std::bit_cast<int>(static_cast<float>(amount)) / (1 << 21); }
+
+}  // namespace
+
+Forecast::Forecast(double cluster_gpus, std::span<const Precedent> history)
+    : cluster_gpus_(std::max(cluster_gpus, 1.0)) {
+  double total = 0;
+  for (const auto& [ask, workers] : history) total += static_cast<double>(workers);
+  // However long the history, it weighs no more than what is remembered of the present.
+  const double weight = std::min(1.0, memory_for(cluster_gpus_) / total);
+  for (const auto& [ask, workers] : history) {
+    if (ask->need->least_share != Need::kBarred) add(*ask, weight * static_cast<double>(workers));
+  }
+  new_workers_ = 0;
+}
+
+Forecast::Key Forecast::key_of(const Ask& ask) {
+  return {ask.need->constraint, ask.gpus(), cell_of(ask.need->least_share),
+          band(ask.resources.cpu.count), band(ask.resources.memory.count) / 2};
+}
+
+void Forecast::add(const Ask& ask, double workers) {
+  const auto [entry, is_new] = position_.try_emplace(key_of(ask), classes_.size());
+  if (is_new) classes_.push_back({&ask});
+  classes_[entry->second].workers += workers;
+  new_workers_ += workers;
+}
+
+void Forecast::age() {
+  // The new workers fade along with the old, so their batch must not wipe out both.
+  const double kept = 1 / (1 + std::exchange(new_workers_, 0) / memory_for(cluster_gpus_));
+  for (WorkerClass& entry : classes_) entry.workers *= kept;
+  if (classes_.size() > kMostClasses) keep_commonest();
+
+  const double window = kTurnoverWindow * cluster_gpus_;
+  if (started_gpus_ > window) {
+    left_gpus_ *= window / started_gpus_;
+    started_gpus_ = window;
+  }
+}
+
+void Forecast::keep_commonest() {
+  std::ranges::stable_sort(classes_, std::greater{}, [](const WorkerClass& entry) {
+    return entry.workers * std::max(entry.ask->gpus(), 1);
+  });
+  classes_.resize(kMostClasses);
+  position_.clear();
+  for (std::size_t i = 0; i < classes_.size(); ++i) position_[key_of(*classes_[i].ask)] = i;
+}
+
+}  // namespace berth::pricing

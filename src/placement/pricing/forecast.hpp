@@ -1,0 +1,56 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <span>
+#include <tuple>
+#include <vector>
+
+#include <absl/container/flat_hash_map.h>
+
+#include "berth/placement/policy.hpp"
+
+namespace berth::pricing {
+
+/// Workers that ask for nearly the same. One of them stands for all.
+struct WorkerClass {
+  const Ask* ask = nullptr;
+  double workers = 0;
+
+  double gpus_on(PoolId pool) const { return ask->gpus() * in_gpus(ask->share(pool)); }
+};
+
+/// What is likely to come: more of what has come lately.
+class Forecast {
+ public:
+  Forecast(double cluster_gpus, std::span<const Precedent> history);
+
+  void add(const Ask& ask, double workers);
+  void started(const Seat& seat) { started_gpus_ += in_gpus(seat.gpu_volume()); }
+  void left(const Seat& seat) { left_gpus_ += in_gpus(seat.gpu_volume()); }
+
+  /// Lets older workers fade, by how much has happened since the last call.
+  void age();
+
+  /// A bounded number, whatever the workload.
+  std::span<const WorkerClass> classes() const { return classes_; }
+
+  /// How much of the GPU lately handed out has been offset by departures: 0 while the cluster only
+  /// fills, and 1 in a steady state.
+  double turnover() const { return started_gpus_ > 0 ? std::min(left_gpus_ / started_gpus_, 1.0) : 0; }
+
+ private:
+  using Key = std::tuple<std::size_t, int, std::int64_t, int, int>;
+
+  static Key key_of(const Ask& ask);
+  void keep_commonest();
+
+  double cluster_gpus_;
+  std::vector<WorkerClass> classes_;
+  absl::flat_hash_map<Key, std::size_t> position_;
+  double new_workers_ = 0;
+  double started_gpus_ = 0;
+  double left_gpus_ = 0;
+};
+
+}  // namespace berth::pricing

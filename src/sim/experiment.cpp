@@ -1,0 +1,99 @@
+#include "berth/sim/experiment.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <random>
+
+#include <oneapi/tbb/parallel_for.h>
+
+#include "berth/sim/fill.hpp"
+
+namespace berth {
+namespace {
+
+/// Keeps the draws of a run's parts apart, though they come from one seed.
+enum class Stream : std::uint8_t { kNodes, kJobs, kPolicy };
+
+std::uint64_t seed_for(Stream stream, std::uint64_t seed) {
+  std::mt19937_64 random(seed);
+  random.discard(static_cast<std::uint64_t>(stream));
+  return random();
+}
+
+/// A job that can never fit is no load on the cluster.
+std::vector<Share> loads(const Cluster& cluster, const Workload& workload) {
+  std::vector<Share> volumes = gpu_volumes(cluster, workload);
+  for (const Misfit& misfit : find_misfits(cluster, workload)) volumes[misfit.first->demand] = {};
+  return volumes;
+}
+
+Outcome run_once(const Cluster& cluster, const Workload& workload, const Experiment& experiment,
+                 std::span<const Share> volumes, const PolicyInfo& policy, std::size_t run) {
+  const std::uint64_t seed = experiment.seed + run;
+  RunOptions options{.policy = &policy,
+                     .order = experiment.order,
+                     .wait = experiment.queues(),
+                     .history = experiment.history,
+                     .seed = seed_for(Stream::kPolicy, seed),
+                     .explain = run == 0 ? experiment.explain : std::string_view()};
+  if (!options.history && policy.needs_history) options.history = &workload;
+  if (experiment.observe) options.observer = experiment.observe(policy, seed);
+  if (experiment.progress) {
+    const double runs = static_cast<double>(experiment.policies.size()) * experiment.runs;
+    options.progress = [&experiment, runs](double part) { experiment.progress(part / runs); };
+  }
+  if (run == 0 && !experiment.fill) return simulate(cluster, workload, options);
+
+  // Ties go to the earlier node, so the nodes' order is part of a run's luck.
+  Cluster shuffled = cluster;
+  std::ranges::shuffle(shuffled.nodes, std::mt19937_64(seed_for(Stream::kNodes, seed)));
+  if (!experiment.fill) return simulate(shuffled, workload, options);
+  const Share target{std::llround(*experiment.fill * cluster.gpu_capacity().real())};
+  return simulate(shuffled, fill_arrivals(workload, volumes, target, seed_for(Stream::kJobs, seed)),
+                  options);
+}
+
+}  // namespace
+
+std::vector<PolicyResult> run_experiment(const Cluster& cluster, const Workload& workload,
+                                         const Experiment& experiment) {
+  const auto runs = static_cast<std::size_t>(experiment.runs);
+  const auto volumes = experiment.fill ? loads(cluster, workload) : std::vector<Share>();
+  std::vector<PolicyResult> results;
+  results.reserve(experiment.policies.size());
+  for (const PolicyInfo* policy : experiment.policies) {
+    results.push_back({policy, std::vector<Outcome>(runs)});
+  }
+  const auto perform = [&](std::size_t task) {
+    PolicyResult& result = results[task / runs];
+    Outcome& outcome = result.runs[task % runs];
+    outcome = run_once(cluster, workload, experiment, volumes, *result.policy, task % runs);
+    if (!experiment.fill) outcome.allocated_percent_at_full_load.reset();
+  };
+  const std::size_t tasks = results.size() * runs;
+  if (experiment.observe || tasks == 1) {
+    for (std::size_t task = 0; task < tasks; ++task) perform(task);
+  } else {
+    tbb::parallel_for(std::size_t{0}, tasks, perform, tbb::simple_partitioner());
+  }
+  return results;
+}
+
+std::vector<Misfit> find_misfits(const Cluster& cluster, const Workload& workload) {
+  std::vector<Misfit> by_demand(workload.demands.size());
+  for (const TraceJob& job : workload.jobs) {
+    if (by_demand[job.demand].jobs++ == 0) by_demand[job.demand].first = &job;
+  }
+  NodePlacer placer(cluster, {.policy = find_policy("binpack")});
+  std::vector<Misfit> misfits;
+  for (Misfit& entry : by_demand) {
+    if (entry.jobs == 0) continue;
+    const DemandId demand = placer.enrol(workload.demands[entry.first->demand]);
+    if (placer.can_fit(demand)) continue;
+    entry.reason = placer.blocker(demand).reason;
+    misfits.push_back(std::move(entry));
+  }
+  return misfits;
+}
+
+}  // namespace berth

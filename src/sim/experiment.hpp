@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "berth/sim/simulation.hpp"
+
+namespace berth {
+
+/// Several policies, each run several times. Run `i` has seed `seed + i`, and gives every policy
+/// the same jobs and nodes in the same order.
+struct Experiment {
+  std::vector<const PolicyInfo*> policies{};
+  const OrderInfo* order = orders().data();
+  bool wait = true;
+  /// Fill the cluster to this load, as FGD's authors do, in place of replaying the jobs' times.
+  std::optional<double> fill{};
+  /// Without one, a policy that needs a history studies the jobs themselves.
+  const Workload* history = nullptr;
+  std::uint64_t seed = 1;
+  int runs = 1;
+  std::string explain{};
+  /// Called before each run. If set, runs take turns, by policy and then by seed.
+  std::function<Observer*(const PolicyInfo& policy, std::uint64_t seed)> observe{};
+  /// As in `RunOptions`, for the whole experiment. It is called from many threads.
+  std::function<void(double)> progress{};
+
+  bool queues() const { return wait && !fill; }
+};
+
+struct PolicyResult {
+  const PolicyInfo* policy = nullptr;
+  std::vector<Outcome> runs{};
+};
+
+/// The results do not depend on the number of threads.
+std::vector<PolicyResult> run_experiment(const Cluster& cluster, const Workload& workload,
+                                         const Experiment& experiment);
+
+/// Jobs of one demand that would not fit even on the empty cluster.
+struct Misfit {
+  const TraceJob* first = nullptr;
+  std::int64_t jobs = 0;
+  std::string reason{};
+};
+
+std::vector<Misfit> find_misfits(const Cluster& cluster, const Workload& workload);
+
+}  // namespace berth

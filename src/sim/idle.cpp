@@ -1,0 +1,74 @@
+#include "berth/sim/idle.hpp"
+
+#include <cmath>
+#include <utility>
+#include <vector>
+
+namespace berth {
+namespace {
+
+/// Each demand costs a pass over the distinct node states, so beyond this many a sample stands in.
+constexpr int kMostDemands = 32;
+
+IdleCauses causes_for(const Crew& crew, std::span<const Cohort* const> cohorts) {
+  const Ask& ask = *crew.ask;
+  IdleCauses causes;
+  std::int64_t room = 0;
+  for (const Cohort* cohort : cohorts) {
+    const NodeState& node = cohort->state;
+    const auto nodes = static_cast<double>(cohort->size());
+    const Share share = ask.share(node.pool);
+    Share slivers;
+    for (const Share hole : node.holes) {
+      if (hole < (share == Need::kBarred ? ask.need->least_share : share)) slivers += hole;
+    }
+    causes.slivers += nodes * in_gpus(slivers);
+    const double rest = nodes * in_gpus(node.free_gpu() - slivers);
+    switch (node.obstacle_to(ask)) {
+      case Obstacle::kConstraint:
+        causes.wrong_model += rest;
+        break;
+      case Obstacle::kGpus:
+        causes.scattered += rest;
+        break;
+      case Obstacle::kNone:
+        causes.spare += rest;
+        room += cohort->size() * node.room_for(ask, crew.workers);
+        break;
+      default:
+        causes.cpu_or_memory += rest;
+    }
+  }
+  if (room < crew.workers) causes.scattered += std::exchange(causes.spare, 0);
+  return causes;
+}
+
+}  // namespace
+
+IdleCauses idle_causes(const NodePlacer& placer, std::span<const Unmet> unmet) {
+  std::vector<const Cohort*> cohorts;
+  double free = 0;
+  placer.ledger().index().for_each([&](const Cohort& cohort) {
+    if (cohort.state.largest_hole() == Share{}) return;
+    cohorts.push_back(&cohort);
+    free += in_gpus(cohort.size() * cohort.state.free_gpu());
+  });
+  double total = 0;
+  for (const Unmet& entry : unmet) total += entry.gpus;
+  if (total <= 0) return {.spare = free};
+
+  // With many demands, keep those at even steps through the volume, each standing for its step.
+  const bool sampled = unmet.size() > kMostDemands;
+  IdleCauses causes;
+  double passed = 0;
+  for (const auto& [demand, gpus] : unmet) {
+    const auto steps = [&] { return std::round(kMostDemands * passed / total); };
+    const double steps_before = steps();
+    passed += gpus;
+    const double weight = sampled ? (steps() - steps_before) / kMostDemands : gpus / total;
+    if (weight > 0) causes.add(weight, causes_for(placer.crews(demand).front(), cohorts));
+  }
+  return causes;
+}
+
+}  // namespace berth

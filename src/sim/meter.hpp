@@ -1,0 +1,81 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "berth/sim/idle.hpp"
+
+namespace berth {
+
+/// Watches a run and works out its figures.
+///
+/// Where jobs come and go, the cluster's figures are means over time, from the first arrival to
+/// the last arrival or start; the final draining would only dilute them. Where no job has left by
+/// then, they describe that last moment.
+class Meter {
+ public:
+  /// `placer` must outlive the meter. Arrivals fall between `first` and `last`.
+  Meter(const NodePlacer& placer, Time first, Time last);
+
+  /// The cluster has stood as it is since the last call, and is about to change.
+  void advance(Time now);
+  /// A job that could fit has joined the queue.
+  void arrived(DemandId demand, Share volume);
+  void never_fits();
+  void started(DemandId demand, Time wait);
+  void dropped(DemandId demand);
+  /// A job is about to leave.
+  void finishing();
+  /// All that could be decided for now has been.
+  void settled();
+
+  /// `queued` says whether jobs could wait.
+  Outcome outcome(bool queued);
+
+ private:
+  struct Tally {
+    Share volume;
+    std::int64_t waiting = 0;
+    std::int64_t dropped_lately = 0;
+    bool is_listed = false;
+  };
+  /// Sums over time. Allocation is exact; the rest costs more, and is sampled.
+  struct Integrals {
+    double seconds = 0;
+    double allocated = 0;
+    double sampled_seconds = 0;
+    double free_nodes = 0;
+    IdleCauses idle{};
+  };
+
+  void sample(double seconds, Integrals& sums);
+  Integrals snapshot();
+  void keep();
+  double percent(double gpus) const { return capacity_ > 0 ? 100 * gpus / capacity_ : 0; }
+  double allocated() const { return in_gpus(placer_.ledger().allocated_gpu()); }
+
+  const NodePlacer& placer_;
+  double capacity_;
+  Time first_;
+  Time arrival_span_;
+  Time now_;
+  Time sampled_until_;
+  Outcome outcome_;
+  std::vector<Time> waits_;
+  std::vector<Time> multi_gpu_waits_;
+
+  IdVector<DemandId, Tally> tallies_;
+  /// Those with jobs waiting or lately dropped, and some that no longer have.
+  std::vector<DemandId> wanting_;
+  double arrived_gpus_ = 0;
+  double dropped_gpus_ = 0;
+  bool any_finished_ = false;
+
+  Integrals running_;
+  /// What `outcome` reports, once a job has finished.
+  Integrals kept_;
+  double full_load_sum_ = 0;
+  int full_load_samples_ = 0;
+};
+
+}  // namespace berth

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string_view>
+
+#include "berth/placement/node_placer.hpp"
+#include "berth/queueing/order.hpp"
+#include "berth/sim/outcome.hpp"
+#include "berth/sim/workload.hpp"
+
+namespace berth {
+
+/// Hears each event of a run, in order.
+class Observer {
+ public:
+  virtual ~Observer() = default;
+
+  /// Seats name nodes of `cluster`, which is the one that this run uses.
+  virtual void on_start(Time time, const TraceJob& job, const Placement& placement,
+                        const Cluster& cluster) = 0;
+  virtual void on_finish(Time time, const TraceJob& job) = 0;
+  virtual void on_drop(Time time, const TraceJob& job, std::string_view reason) = 0;
+};
+
+struct RunOptions {
+  const PolicyInfo* policy = policies().data();
+  const OrderInfo* order = orders().data();
+  /// If false, a job that fits nowhere on arrival is dropped.
+  bool wait = true;
+  /// What the policy may study beforehand, if anything.
+  const Workload* history = nullptr;
+  std::uint64_t seed = 0;
+  /// The name of a job whose story to tell.
+  std::string_view explain{};
+  Observer* observer = nullptr;
+  /// Told from time to time what part of the run has been done since it was last told.
+  std::function<void(double)> progress{};
+};
+
+/// Plays `workload` against the engine until nothing more can happen. A job that is still waiting
+/// then is dropped.
+Outcome simulate(const Cluster& cluster, const Workload& workload, const RunOptions& options);
+
+/// The GPU volume of each of the workload's demands. A request in GPU memory is sized on the
+/// cluster's largest GPU.
+std::vector<Share> gpu_volumes(const Cluster& cluster, const Workload& workload);
+
+}  // namespace berth

@@ -1,1 +1,0 @@
-#include "berth/sim/workload.hpp"

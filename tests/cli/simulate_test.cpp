@@ -1,0 +1,152 @@
+// Runs the built program from a shell, in a scratch folder.
+
+#include <cstdlib>
+#include <string>
+
+#include <gmock/gmock.h>
+#include <nlohmann/json.hpp>
+#include <sys/wait.h>
+
+#include "berth/os/read_file.hpp"
+#include "support/scratch_folder.hpp"
+
+namespace berth {
+namespace {
+
+using testing::AllOf;
+using testing::HasSubstr;
+using testing::Not;
+
+class Simulate : public testing::Test {
+ protected:
+  struct Result {
+    int status;
+    std::string out;
+    std::string err;
+  };
+
+  void SetUp() override {
+    folder.write("jobs.csv",
+          "name,submit,duration,workers,gpus\n\"a \"\"b\"\"\",0,7200.5,2,2\nlate,15,,1,0.25\n");
+  }
+
+  std::string read(const std::string& name) const { return read_file(folder / name, 100); }
+
+  Result shell(const std::string& command) const {
+    const std::string line = "cd '" + (folder / ".").string() + "' && (" + command + ") >out 2>err";
+    const int status = std::system(line.c_str());
+    return {WEXITSTATUS(status), read("out"), read("err")};
+  }
+  Result run(const std::string& flags) const { return shell(kSimulate + flags); }
+
+  static constexpr const char* kSimulate = "'" BERTH_PROGRAM "' simulate ";
+  ScratchFolder folder;
+};
+
+TEST_F(Simulate, WithNoFlagsPlaysTheGeneratedWeekTheSameEachTime) {
+  const auto [status, out, err] = run("");
+  EXPECT_EQ(status, 0);
+  EXPECT_THAT(out, AllOf(HasSubstr("196 nodes with 1024 GPUs"), HasSubstr("\nberth ")));
+  EXPECT_EQ(err, "");
+  EXPECT_EQ(run("").out, out);
+}
+
+TEST_F(Simulate, PrintsAlignedTables) {
+  EXPECT_EQ(run("--cluster 2x2 --jobs jobs.csv --policy berth,best-fit --no-wait").out,
+            R"(2 jobs on 2 nodes with 4 GPUs, with no waiting.
+
+GPUs      allocated  volume dropped  free nodes
+berth       100.00%           5.88%           0
+best-fit    100.00%           5.88%           0
+
+Jobs      started  dropped  multi-GPU dropped  never fit
+berth           1        1                  0          0
+best-fit        1        1                  0          0
+
+Why idle  slivers  CPU or memory  wrong model  scattered  spare
+berth       0.00%          0.00%        0.00%      0.00%  0.00%
+best-fit    0.00%          0.00%        0.00%      0.00%  0.00%
+)");
+}
+
+TEST_F(Simulate, LogsEachEventAsALineOfJson) {
+  ASSERT_EQ(run("--cluster 2x2 --jobs jobs.csv --log log").status, 0);
+  EXPECT_EQ(
+      read("log"),
+      R"({"time":0,"event":"start","job":"a \"b\"","workers":[{"node":"node-0","gpus":[0,1]},)"
+      R"({"node":"node-1","gpus":[0,1]}]}
+{"time":7200.5,"event":"stop","job":"a \"b\"","reason":"finished"}
+{"time":7200.5,"event":"start","job":"late","workers":[{"node":"node-0","gpus":[0]}]}
+)");
+}
+
+TEST_F(Simulate, MarksTheLinesOfALogThatHoldsSeveralRuns) {
+  ASSERT_EQ(
+      run("--cluster 2x2 --jobs jobs.csv --log log --policy fgd,random --runs 2 --seed 7").status,
+      0);
+  EXPECT_THAT(read("log"), AllOf(HasSubstr(R"(,"policy":"fgd","seed":7})"),
+                                 HasSubstr(R"(,"policy":"random","seed":8})")));
+}
+
+TEST_F(Simulate, GivesMeansIntervalsAndEachRunInJson) {
+  const auto json =
+      nlohmann::json::parse(run("--fill 1.1 --policy FGD,random --runs 2 --json").out);
+  ASSERT_EQ(json.at("results").size(), 2);
+  const auto& fgd = json.at("results").at(0);
+  EXPECT_EQ(fgd.at("policy"), "fgd");
+  const double first = fgd.at("runs").at(0).at("started");
+  const double second = fgd.at("runs").at(1).at("started");
+  EXPECT_EQ(fgd.at("started"), (first + second) / 2);
+  EXPECT_NEAR(fgd.at("ci95").at("started"), 12.7062 * std::abs(first - second) / 2, 0.01);
+  EXPECT_TRUE(fgd.at("wait_mean_seconds").is_null());
+}
+
+TEST_F(Simulate, ExplainsAJobAndReportsOneThatCanNeverFit) {
+  const auto [status, out, err] = run("--cluster 1x2 --jobs jobs.csv --explain late");
+  EXPECT_EQ(status, 0);
+  EXPECT_THAT(out, HasSubstr("at 15 s it starts on node-0: it costs"));
+  EXPECT_THAT(err, AllOf(HasSubstr("can never fit"), HasSubstr("room for 1 of 2 workers")));
+}
+
+TEST_F(Simulate, RefusesBadUsageAndInputWithStatusTwo) {
+  folder.write("bad.csv", "name,gpus\na,1\nb,-2\n");
+  for (const auto& [flags, message] : std::initializer_list<std::pair<const char*, const char*>>{
+           {"--policy fdg", "--policy: \"fdg\" is unknown; choose from berth, fgd"},
+           {"--policy fgd,fgd", "twice"},
+           {"--order lifo", "choose from skip, fifo"},
+           {"--fill 0", "--fill"},
+           {"--fill nan", "--fill"},
+           {"--runs 0", "--runs"},
+           {"--seed -1", "--seed"},
+           {"--jobs ''", "--jobs"},
+           {"--jobs bad.csv", "bad.csv:3: gpus:"},
+           {"--jobs absent.csv", "absent.csv"},
+           {"--jobs jobs.csv --explain nobody", "nobody"},
+           {"--jobs jobs.csv --log ./jobs.csv", "one of the inputs"},
+           {"--jobs jobs.csv --log absent/log", "absent/log"},
+           {"--cluster 4x0", "no GPU"},
+           {"--frobnicate", "--frobnicate"}}) {
+    const auto [status, out, err] = run(flags);
+    EXPECT_EQ(status, 2) << flags;
+    EXPECT_EQ(out, "") << flags;
+    EXPECT_THAT(err, HasSubstr(message)) << flags;
+  }
+}
+
+TEST_F(Simulate, LeavesAnEarlierLogWholeWhenTheDiskFills) {
+  folder.write("log", "earlier");
+  const auto [status, out, err] =
+      shell(std::string("trap '' XFSZ; ulimit -f 8; ") + kSimulate + "--log log");
+  EXPECT_EQ(status, 1);
+  EXPECT_THAT(err, HasSubstr("log"));
+  EXPECT_EQ(read("log"), "earlier");
+}
+
+TEST_F(Simulate, FailsWhenTheResultsCannotBeWritten) {
+  const auto [status, out, err] = run("--jobs jobs.csv >/dev/full");
+  EXPECT_EQ(status, 1);
+  EXPECT_THAT(err, Not(""));
+}
+
+}  // namespace
+}  // namespace berth

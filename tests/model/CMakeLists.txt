@@ -1,0 +1,3 @@
+berth_tests(model
+  SOURCES demand_test.cpp
+  LIBRARIES berth::model)

@@ -1,0 +1,3 @@
+berth_tests(placement
+  SOURCES baselines_test.cpp berth_policy_test.cpp properties_test.cpp
+  LIBRARIES berth::formats fmt::fmt rapidcheck)

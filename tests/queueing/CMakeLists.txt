@@ -1,0 +1,3 @@
+berth_tests(queueing
+  SOURCES scheduler_test.cpp
+  LIBRARIES berth::queueing rapidcheck)

@@ -1,0 +1,5 @@
+find_package(TBB REQUIRED)
+
+berth_tests(sim
+  SOURCES experiment_test.cpp simulation_test.cpp
+  LIBRARIES berth::formats TBB::tbb)

@@ -28,13 +28,18 @@ Cluster resized(Cluster mix, std::int64_t gpus) {
   return cluster;
 }
 
-/// The index's worst case: no two jobs ask for the same memory.
+/// The index's worst case: no two jobs ask for the same. Each asks for up to a fifth less.
 void make_unique(Workload& workload) {
   std::vector<Demand> demands;
+  std::mt19937_64 random(1);
+  const auto shave = [&](auto& amount) {
+    amount.count -= std::uniform_int_distribution<std::int64_t>(0, amount.count / 5)(random);
+  };
   for (TraceJob& job : workload.jobs) {
     demands.push_back(workload.demands[job.demand]);
     job.demand = static_cast<std::uint32_t>(demands.size() - 1);
-    demands.back().front().request.resources.memory += Bytes{job.demand};
+    shave(demands.back().front().request.resources.cpu);
+    shave(demands.back().front().request.resources.memory);
   }
   workload.demands = std::move(demands);
 }

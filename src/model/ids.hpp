@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <ranges>
 #include <type_traits>
 #include <vector>
 
@@ -30,6 +31,12 @@ class IdVector : private std::vector<T> {
 
   T& operator[](Id id) { return Base::operator[](index_of(id)); }
   const T& operator[](Id id) const { return Base::operator[](index_of(id)); }
+
+  /// All its ids, in order.
+  auto ids() const {
+    return std::views::iota(std::size_t{0}, size()) |
+           std::views::transform([](std::size_t index) { return static_cast<Id>(index); });
+  }
 
   Id add(T value) {
     Base::push_back(std::move(value));

@@ -5,6 +5,7 @@ berth_layer(placement
     policies/berth.cpp policies/best_fit.cpp policies/binpack.cpp policies/dot_product.cpp
     policies/fgd.cpp policies/gpu_clustering.cpp policies/gpu_packing.cpp policies/random.cpp
     policies/spread.cpp
-    pricing/blocks.cpp pricing/crumbs.cpp pricing/forecast.cpp pricing/holes.cpp pricing/scarcity.cpp
-  PUBLIC berth::model absl::inlined_vector
-  PRIVATE absl::btree absl::flat_hash_map absl::flat_hash_set fmt::fmt)
+    pricing/blocks.cpp pricing/crumbs.cpp pricing/forecast.cpp pricing/holes.cpp
+    pricing/price_list.cpp pricing/scarcity.cpp
+  PUBLIC berth::model absl::flat_hash_map absl::inlined_vector
+  PRIVATE absl::btree absl::flat_hash_set fmt::fmt)

@@ -1,16 +1,31 @@
 #include "berth/placement/catalog.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <tuple>
 #include <utility>
 
 #include <absl/container/flat_hash_map.h>
 
 namespace berth {
+namespace {
+
+/// Twice as many as the most varied published trace has.
+constexpr std::size_t kExactAsks = 1024;
+
+/// To four binary digits.
+template <class Unit>
+Amount<Unit> round_down(Amount<Unit> amount) {
+  const auto step =
+      static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(amount.count) / 8));
+  return step == 0 ? amount : Amount<Unit>{amount.count / step * step};
+}
+
+}  // namespace
 
 struct Catalog::Lookup {
   absl::flat_hash_map<Request, Need*> needs;
-  absl::flat_hash_map<std::pair<NeedId, Resources>, const Ask*> asks;
+  absl::flat_hash_map<std::pair<NeedId, Resources>, Ask*> asks;
   absl::flat_hash_map<Constraint, std::size_t> constraints;
 };
 
@@ -42,10 +57,20 @@ Catalog::Catalog(const Cluster& cluster)
 Catalog::~Catalog() = default;
 
 const Ask& Catalog::ask(const Request& request) {
-  const Need& gpus = need(request);
-  const auto [entry, is_new] = lookup_->asks.try_emplace({gpus.id, request.resources});
+  const std::size_t known = asks_.size();
+  Ask& ask = intern(need(request), request.resources);
+  if (asks_.size() > known && known >= kExactAsks) {
+    const auto& [cpu, memory, named] = request.resources;
+    ask.rounded = &intern(*ask.need, {round_down(cpu), round_down(memory), named});
+  }
+  return ask;
+}
+
+Ask& Catalog::intern(const Need& need, const Resources& resources) {
+  const auto [entry, is_new] = lookup_->asks.try_emplace({need.id, resources});
   if (is_new) {
-    entry->second = &asks_.emplace_back(static_cast<AskId>(asks_.size()), &gpus, request.resources);
+    entry->second = &asks_.emplace_back(static_cast<AskId>(asks_.size()), &need, resources);
+    entry->second->rounded = entry->second;
   }
   return *entry->second;
 }

@@ -49,6 +49,9 @@ struct Ask {
   AskId id{};
   const Need* need = nullptr;
   Resources resources{};
+  /// This ask itself or, once the catalog holds very many, one with up to a ninth less CPU and
+  /// memory that it shares with others.
+  const Ask* rounded = nullptr;
 
   int gpus() const { return need->gpus; }
   Share share(PoolId pool) const { return need->share[pool]; }
@@ -83,6 +86,7 @@ class Catalog {
   struct Lookup;
 
   const Need& need(Request request);
+  Ask& intern(const Need& need, const Resources& resources);
   template <class Key>
   bool split_pools(Key key);
   void sort_into_kinds();

@@ -27,6 +27,10 @@ class Policy {
   /// cached: until `revise` returns true, the same state and ask must have the same cost.
   virtual double cost(const Cohort& cohort, const Ask& ask) = 0;
 
+  /// An ask for no more than `ask`, and of the same cost everywhere. Asks with one stand-in share
+  /// a cache, which keeps decisions quick when hardly any two jobs ask for just the same.
+  virtual const Ask& stand_in(const Ask& ask) { return ask; }
+
   /// For a policy that finds its node by some other means than least cost. It is asked only when
   /// some node fits, and must return one that does.
   virtual std::optional<NodeId> pick_node(const Ask& /*ask*/) { return std::nullopt; }

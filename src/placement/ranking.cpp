@@ -12,17 +12,35 @@ constexpr std::size_t kMostOffers = std::size_t{1} << 22;
 }  // namespace
 
 std::optional<NodeId> Ranking::cheapest(const Ask& ask) {
-  for (std::vector<Offer>& offers = refresh(ask); !offers.empty(); offers.pop_back()) {
-    if (index_.is_listed(offers.front().node, offers.front().stamp)) return offers.front().node;
-    std::ranges::pop_heap(offers, [](const Offer& a, const Offer& b) { return a > b; });
+  const Ask& stand_in = policy_.stand_in(ask);
+  std::vector<Offer>& offers = refresh(stand_in);
+  std::optional<NodeId> best;
+  while (!offers.empty()) {
+    const Offer top = offers.front();
+    if (index_.is_listed(top.node, top.stamp)) {
+      if (&stand_in == &ask ||
+          index_.cohort_of(top.node).state.obstacle_to(ask) == Obstacle::kNone) {
+        best = top.node;
+        break;
+      }
+      too_small_.push_back(top);
+    }
+    std::ranges::pop_heap(offers, std::greater{});
+    offers.pop_back();
   }
-  return std::nullopt;
+  for (; !too_small_.empty(); too_small_.pop_back()) add(offers, too_small_.back());
+  return best;
+}
+
+void Ranking::add(std::vector<Offer>& offers, const Offer& offer) {
+  offers.push_back(offer);
+  std::ranges::push_heap(offers, std::greater{});
 }
 
 bool Ranking::has_room(const Ask& ask, std::int64_t workers) {
   if (!cheapest(ask)) return false;
   if (workers == 1) return true;
-  for (const Offer& offer : heaps_[ask.id].offers) {
+  for (const Offer& offer : heaps_[policy_.stand_in(ask).id].offers) {
     if (!index_.is_listed(offer.node, offer.stamp)) continue;
     const Cohort& cohort = index_.cohort_of(offer.node);
     workers -= cohort.size() * cohort.state.room_for(ask, workers);
@@ -43,8 +61,7 @@ std::vector<Ranking::Offer>& Ranking::refresh(const Ask& ask) {
   }
   const std::size_t capacity = offers.capacity();
   index_.for_each_fit(ask, heap.seen, [&](const Cohort& cohort, NodeId node, Stamp stamp) {
-    offers.push_back({policy_.cost(cohort, ask), node, stamp});
-    std::ranges::push_heap(offers, [](const Offer& a, const Offer& b) { return a > b; });
+    add(offers, {policy_.cost(cohort, ask), node, stamp});
   });
   heap.seen = index_.now();
   if (capacity == 0 && !offers.empty()) holders_.push_back(ask.id);

@@ -42,6 +42,7 @@ class Ranking {
     std::uint64_t era = 0;
   };
 
+  static void add(std::vector<Offer>& offers, const Offer& offer);
   std::vector<Offer>& refresh(const Ask& ask);
   void release_memory();
 
@@ -49,6 +50,8 @@ class Ranking {
   Policy& policy_;
   IdVector<AskId, Heap> heaps_;
   std::uint64_t era_ = 0;
+  /// Offers that suit a stand-in but not the ask in hand, while they are off the heap.
+  std::vector<Offer> too_small_;
   /// The asks whose heaps hold memory, and how many offers they have room for in all.
   std::vector<AskId> holders_;
   std::size_t reserved_ = 0;

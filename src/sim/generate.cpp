@@ -144,8 +144,7 @@ Workload generate_workload(const Cluster& cluster, std::uint64_t seed) {
   for (const JobType& type : kJobTypes) {
     const double frequency = frequencies.emplace_back(tailor.frequency(type));
     jobs += frequency;
-    gpu_seconds +=
-        frequency * tailor.workers(type) * tailor.gpus(type) * type.mean_hours * kHour;
+    gpu_seconds += frequency * tailor.workers(type) * tailor.gpus(type) * type.mean_hours * kHour;
   }
   const double rate = kLoad * in_gpus(cluster.gpu_capacity()) * jobs / gpu_seconds;
   std::exponential_distribution<> gap(rate * (1 + kDailySwing));

@@ -26,8 +26,9 @@ class Simulate : public testing::Test {
   };
 
   void SetUp() override {
-    folder.write("jobs.csv",
-          "name,submit,duration,workers,gpus\n\"a \"\"b\"\"\",0,7200.5,2,2\nlate,15,,1,0.25\n");
+    folder.write(
+        "jobs.csv",
+        "name,submit,duration,workers,gpus\n\"a \"\"b\"\"\",0,7200.5,2,2\nlate,15,,1,0.25\n");
   }
 
   std::string read(const std::string& name) const { return read_file(folder / name, 100); }

@@ -1,8 +1,8 @@
 #include <algorithm>
 
 #include "formats/reading.hpp"
-#include "support/scratch_folder.hpp"
 #include "support/data.hpp"
+#include "support/scratch_folder.hpp"
 
 namespace berth {
 namespace {

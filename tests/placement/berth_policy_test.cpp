@@ -15,18 +15,18 @@ constexpr Share percent(int hundredths) { return hundredths * Share{kWholeGpu.co
 
 TEST(HolePrices, AHoleIsWorthTheGpuThatItSaves) {
   pricing::HoleMarket market;
-  market.holes[100] = 1000;
-  market.workers[45] = 1;
+  market.whole_gpus = 1000;
+  market.buyers = {{percent(45), 1, {}}};
   pricing::HolePrices prices;
-  for (int i = 0; i < 5; ++i) prices.update(market);
+  for (int i = 0; i < 50; ++i) prices.update(market, 0);
   // Two such workers fill a GPU, so room for one saves half a GPU.
   EXPECT_NEAR(prices.of(percent(44)).worth, 0, 1e-6);
   EXPECT_NEAR(prices.of(percent(45)).worth, 0.5, 0.01);
   EXPECT_NEAR(prices.of(percent(89)).worth, 0.5, 0.01);
 
   // With more such holes than workers to come, one more is worth next to nothing.
-  market.holes[45] = 5000;
-  for (int i = 0; i < 5; ++i) prices.update(market);
+  market.holes = {{percent(45), 5000}};
+  for (int i = 0; i < 50; ++i) prices.update(market, 0);
   EXPECT_LT(prices.of(percent(45)).worth, 0.02);
 }
 

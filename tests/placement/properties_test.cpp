@@ -164,6 +164,10 @@ std::optional<NodeId> scan(const Game& game, const Request& request, const Ask& 
 RC_GTEST_PROP(Index, ChoosesAsAScanOfAllNodesDoes, (std::uint64_t seed)) {
   for (const PolicyInfo& policy : policies()) {
     Game game(seed, Spy::on(policy));
+    // With this many asks known, later ones are ranked through stand-ins.
+    for (int i = 0; i < 1024 && seed % 2 == 0 && policy.name == "berth"; ++i) {
+      game.placer->enrol({{1, {.resources = {Millicores{i}}}}});
+    }
     for (int step = 0; step < kSteps; ++step) {
       game.maybe_release();
       const Demand& demand = game.demands[game.world.below(game.demands.size())];

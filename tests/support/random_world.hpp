@@ -52,7 +52,8 @@ class RandomWorld {
     if (request.gpus > 0 && (request.share == Share{} || below(10) == 0)) {
       request.gpu_memory = pick({8, 20}) * kGibibyte;
     }
-    request.resources = {pick({0, 1, 4, 7}) * kCore, pick({0, 8, 20}) * kGibibyte};
+    request.resources = {Millicores{pick({0, 1000, 4000, 4090, 7000})},
+                         pick({0, 8, 20}) * kGibibyte};
     if (below(8) == 0) request.resources.named = {Count{pick({1, 2})}};
     if (below(6) == 0) request.constraint.gpu_models = {pick({"T4", "A100"})};
     if (below(8) == 0) request.constraint.selector = {{"zone", pick({"a", "b"})}};

@@ -6,65 +6,71 @@
 namespace berth::pricing {
 namespace {
 
-constexpr std::size_t kMostBlockClasses = 16;
-constexpr double kTogether = 0.0001;
-constexpr double kTogetherChurn = 0.001;
-constexpr double kBlockWorth = 2;
-constexpr double kBlockChurn = 1;
-constexpr double kBlockPower = 2.5;
-constexpr double kPowerChurn = 1;
-constexpr double kHalfPressure = 2;
-constexpr double kSteep = 3;
-constexpr double kBlockFloor = 0.01;
-constexpr double kDrain = 0.3;
-constexpr double kDrainPower = 0.5;
-constexpr double kVolumePower = 0.01;
+/// Each class costs a step whenever a node is valued.
+constexpr std::size_t kMostBuyers = 16;
+
+// Both of the next two are for each GPU of a block that is in short supply. In a cluster that only
+// fills, a broken block's GPUs are sold to small jobs, and little is lost unless it was among the
+// largest. Where jobs leave, a block is sold over and over, and making one anew idles its GPUs for
+// about half a lifetime each.
+constexpr double kBlockFilling = 0.07;
+constexpr double kBlockTurning = 0.5;
+/// The part of that which a block keeps while there are plenty.
+constexpr double kBlockInPlenty = 0.005;
+
+/// For each GPU of an empty node, whatever the demand. This is what makes whole GPUs pack as under
+/// best fit. It only breaks ties until jobs leave.
+constexpr double kTogetherFilling = 0.0008;
+constexpr double kTogetherTurning = 0.03;
+/// For each GPU of a node that is about to drain, were all demand for whole nodes.
+constexpr double kDraining = 0.125;
+
+double cube(double x) { return x * x * x; }
 
 }  // namespace
 
-std::vector<BlockDemand> block_demands(const Index& index, std::span<const WorkerClass> classes,
-                                       double supply) {
-  std::vector<BlockDemand> demands;
-  double total = 6;
-  for (const auto& [ask, workers] : classes) {
-    const double volume = workers * ask->gpus() * in_gpus(ask->need->least_share);
-    total += volume;
-    if (ask->gpus() > 1) demands.push_back({ask, volume});
+BlockMarket::BlockMarket(const Catalog& catalog, const Index& index, const Forecast& forecast,
+                         double supply)
+    : turnover(forecast.turnover()) {
+  for (const Kind& kind : catalog.kinds()) largest_node = std::max(largest_node, kind.gpus);
+  const double all_gpus = forecast.gpus();
+  for (const WorkerClass& workers : forecast.classes()) {
+    if (workers.ask->gpus() > 1) buyers.push_back({workers.ask, workers.gpus() / all_gpus});
   }
-  std::ranges::stable_sort(demands, std::greater{}, &BlockDemand::volume);
-  demands.resize(std::min(demands.size(), kMostBlockClasses));
-  std::ranges::stable_sort(demands, {}, [](const BlockDemand& d) { return d.ask->gpus(); });
+  std::ranges::stable_sort(buyers, std::greater{}, &Buyers::volume);
+  buyers.resize(std::min(buyers.size(), kMostBuyers));
+  std::ranges::stable_sort(buyers, {}, [](const Buyers& group) { return group.ask->gpus(); });
 
-  for (BlockDemand& demand : demands) {
+  for (Buyers& group : buyers) {
     std::int64_t room = 1;
-    index.for_each_fit(*demand.ask, 0, [&](const Cohort& cohort, NodeId, Stamp) {
-      room += cohort.size() * cohort.state.room_for(*demand.ask, kMaxGpusPerNode);
+    index.for_each_fit(*group.ask, 0, [&](const Cohort& cohort, NodeId, Stamp) {
+      room += cohort.size() * cohort.state.room_for(*group.ask, kMaxGpusPerNode);
     });
-    demand.volume /= total;
-    demand.pressure = demand.volume * supply / static_cast<double>(room * demand.ask->gpus());
+    group.pressure = group.volume * supply / static_cast<double>(room * group.ask->gpus());
   }
-  return demands;
 }
 
-BlockPrices::BlockPrices(const Kind& kind, std::span<const BlockDemand> demands, double turnover)
-    : per_pair_(kTogether + turnover * kTogetherChurn) {
-  const NodeState empty = empty_state(kind);
-  std::vector<BlockDemand> served;
-  std::ranges::copy_if(demands, std::back_inserter(served), [&](const BlockDemand& demand) {
-    return demand.pressure > 0 && empty.obstacle_to(*demand.ask) == Obstacle::kNone;
+BlockPrices::BlockPrices(const Kind& kind, const BlockMarket& market)
+    : together_(std::lerp(kTogetherFilling, kTogetherTurning, market.turnover) /
+                market.largest_node) {
+  std::vector<BlockMarket::Buyers> served = market.buyers;
+  std::erase_if(served, [empty = empty_state(kind)](const auto& group) {
+    return group.pressure <= 0 || empty.obstacle_to(*group.ask) != Obstacle::kNone;
   });
-  double big = 0;
-  for (const BlockDemand& demand : served) {
-    const int gpus = demand.ask->gpus();
+  double whole_node_volume = 0;
+  for (const auto& [ask, volume, own_pressure] : served) {
+    const int gpus = ask->gpus();
+    // Classes of one size compete for the same blocks, and share their worth.
     double pressure = 0;
-    double volume = 0;
-    for (const BlockDemand& rival : served) if (rival.ask->gpus() == gpus) {pressure += rival.pressure; volume += rival.volume;}
-    const double shortage = kBlockFloor + 1 / (1 + std::pow(kHalfPressure / pressure, kSteep));
-    const double worth = (kBlockWorth + turnover * (kBlockChurn - kBlockWorth)) * std::pow(gpus / 8.0, kBlockPower + turnover * (kPowerChurn - kBlockPower)) * shortage * std::pow(volume, turnover * kVolumePower);
-    blocks_.push_back({static_cast<unsigned>(gpus), Host::of(demand.ask->resources), worth * demand.pressure / pressure});
-    big += demand.volume * gpus / kind.gpus;
+    for (const auto& rival : served) pressure += rival.ask->gpus() == gpus ? rival.pressure : 0;
+    const double shortage = kBlockInPlenty + cube(pressure) / (1 + cube(pressure));
+    const double size = static_cast<double>(gpus) / market.largest_node;
+    const double per_gpu = std::lerp(kBlockFilling * size * size, kBlockTurning, market.turnover);
+    blocks_.push_back(
+        {gpus, Host::of(ask->resources), gpus * per_gpu * shortage * own_pressure / pressure});
+    whole_node_volume += volume * gpus / kind.gpus;
   }
-  draining_ = turnover * kDrain * kind.gpus / 8 * std::pow(big, kDrainPower);
+  draining_ = market.turnover * kDraining * kind.gpus * std::sqrt(whole_node_volume);
 }
 
 }  // namespace berth::pricing

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <span>
 #include <vector>
 
 #include "berth/placement/pricing/forecast.hpp"
@@ -8,30 +7,38 @@
 
 namespace berth::pricing {
 
-/// A class of multi-GPU workers, set against the room that there is for it.
-struct BlockDemand {
-  const Ask* ask = nullptr;
-  /// Its part of all GPU volume.
-  double volume = 0;
-  /// Workers expected, over workers that fit now.
-  double pressure = 0;
-};
+/// The multi-GPU workers expected, set against the room that there is for them.
+struct BlockMarket {
+  struct Buyers {
+    const Ask* ask = nullptr;
+    /// Their part of all GPU volume.
+    double volume = 0;
+    /// How many are expected, over how many fit now.
+    double pressure = 0;
+  };
 
-/// The heaviest multi-GPU classes, smallest workers first. `supply` is the GPU still to be sold.
-std::vector<BlockDemand> block_demands(const Index& index, std::span<const WorkerClass> classes,
-                                       double supply);
+  /// `supply` is the number of GPUs still to be sold.
+  BlockMarket(const Catalog& catalog, const Index& index, const Forecast& forecast, double supply);
+
+  /// The classes of most volume, smallest workers first.
+  std::vector<Buyers> buyers;
+  double turnover;
+  int largest_node = 1;
+};
 
 /// What whole GPUs are worth, over and above themselves, for being together on a node of one kind.
 class BlockPrices {
  public:
   BlockPrices() = default;
-  BlockPrices(const Kind& kind, std::span<const BlockDemand> demands, double turnover);
+  BlockPrices(const Kind& kind, const BlockMarket& market);
 
   double of(int whole, Host free, int tenants) const {
-    double worth = per_pair_ * whole * whole + draining_ / (1 + tenants);
+    // A node with n tenants loses its last in 1 + 1/2 + ... + 1/n lifetimes. The more it has, the
+    // less one more matters.
+    double worth = together_ * whole * whole + draining_ / (1 + tenants);
     for (const Block& block : blocks_) {
-      if (block.gpus > static_cast<unsigned>(whole)) break;
-      const unsigned count = static_cast<unsigned>(whole) / block.gpus;
+      if (block.gpus > whole) break;
+      const int count = whole / block.gpus;
       if (free.covers(block.asked)) worth += count * block.worth;
     }
     return worth;
@@ -39,14 +46,14 @@ class BlockPrices {
 
  private:
   struct Block {
-    unsigned gpus;
+    int gpus;
     Host asked;
     double worth;
   };
 
   /// Smallest first.
   std::vector<Block> blocks_;
-  double per_pair_ = 0;
+  double together_ = 0;
   double draining_ = 0;
 };
 

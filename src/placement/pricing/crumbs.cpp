@@ -5,40 +5,36 @@
 namespace berth::pricing {
 namespace {
 
-constexpr double kCrumbWorth = 0.28;
-constexpr double kCrumbSteep = 8;
-constexpr double kCrumbCap = 1.2;
-constexpr double kCrumbFade = 3;
+/// The part of its GPU equivalent that lost CPU costs when both would run out together. More packs
+/// a little tighter, but by leaving nodes half used, which turns multi-GPU jobs away.
+constexpr double kCrumbWorth = 0.12;
+constexpr double kMostPressure = 1.2;
 
 }  // namespace
 
-CrumbPrices::CrumbPrices(std::span<const WorkerClass> classes, double cpu_per_gpu) {
-  double gpus = 6;
-  double cpu = 0;
+CrumbPrices::CrumbPrices(const Forecast& forecast, double gpus_per_millicore) {
+  double millicores = 0;
   double cpu_only_workers = 0;
   double largest = 0;
-  for (const auto& [ask, workers] : classes) {
-    gpus += workers * ask->gpus() * in_gpus(ask->need->least_share);
-    cpu += workers * ask->resources.cpu.real();
+  for (const auto& [ask, workers] : forecast.classes()) {
+    millicores += workers * ask->resources.cpu.real();
     if (ask->gpus() > 0) continue;
     cpu_only_workers += workers;
     largest = std::max(largest, ask->resources.cpu.real());
   }
-  if (largest <= 0 || cpu <= 0) return;
+  if (largest <= 0 || cpu_only_workers < 1) return;
   steps_per_millicore_ = kSteps / largest;
 
-  std::array<double, kSteps + 1> starting{};
-  for (const auto& [ask, workers] : classes) {
+  const double asked_per_gpu = std::max(millicores / forecast.gpus(), 1.0);
+  const double pressure = std::min(asked_per_gpu * gpus_per_millicore, kMostPressure);
+  const double price = kCrumbWorth * std::pow(pressure, 4) / asked_per_gpu;
+  // An amount is lost as often as the next CPU-only worker is too big for it.
+  for (const auto& [ask, workers] : forecast.classes()) {
     if (ask->gpus() > 0) continue;
-    const double step = std::min(std::ceil(ask->resources.cpu.real() * steps_per_millicore_), double{kSteps});
-    starting[static_cast<std::size_t>(step)] += workers / cpu_only_workers;
-  }
-  const double pressure = std::min(cpu / gpus / cpu_per_gpu, kCrumbCap);
-  const double price = kCrumbWorth * std::pow(pressure, kCrumbSteep) * gpus / cpu;
-  double too_big = 1;
-  for (std::size_t step = 0; step < kSteps; ++step) {
-    too_big -= starting[step];
-    per_millicore_[step] = price * std::pow(std::max(too_big, 0.0), kCrumbFade);
+    const double size = ask->resources.cpu.real() * steps_per_millicore_;
+    for (std::size_t step = 0; step < kSteps && static_cast<double>(step) < size; ++step) {
+      per_millicore_[step] += price * workers / cpu_only_workers;
+    }
   }
 }
 

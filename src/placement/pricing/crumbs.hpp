@@ -2,27 +2,29 @@
 
 #include <algorithm>
 #include <array>
-#include <span>
 
 #include "berth/placement/pricing/forecast.hpp"
 
 namespace berth::pricing {
 
-/// What it costs to leave CPU on a node whose GPUs are gone, in an amount too small for CPU-only
-/// workers. It costs nothing until CPU is about to run out before GPUs do.
+/// What it costs to leave CPU behind a node's last GPU, in an amount too small for CPU-only
+/// workers. It costs next to nothing unless CPU is about to run out before GPUs do.
 class CrumbPrices {
  public:
   CrumbPrices() = default;
-  /// `cpu_per_gpu` is what the cluster has left.
-  CrumbPrices(std::span<const WorkerClass> classes, double cpu_per_gpu);
+  /// `gpus_per_millicore` is the ratio of what the cluster has left.
+  CrumbPrices(const Forecast& forecast, double gpus_per_millicore);
 
-  /// In GPUs, for so many millicores.
-  double of(double cpu) const {
-    return cpu * per_millicore_[static_cast<std::size_t>(std::min(cpu * steps_per_millicore_, double{kSteps}))];
+  /// In GPUs, for a node with so many millicores free and GPUs of that worth yet to sell.
+  double of(double millicores, double gpus) const {
+    const double step = std::min(millicores * steps_per_millicore_, double{kSteps});
+    return millicores * per_millicore_[static_cast<std::size_t>(step)] / (1 + kFading * gpus);
   }
 
  private:
   static constexpr std::size_t kSteps = 128;
+  /// With a sixth of a GPU still to sell, it is even odds that the CPU is not left behind.
+  static constexpr double kFading = 6;
 
   double steps_per_millicore_ = 0;
   std::array<double, kSteps + 1> per_millicore_{};

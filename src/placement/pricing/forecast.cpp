@@ -4,8 +4,6 @@
 #include <bit>
 #include <utility>
 
-#include "berth/placement/pricing/holes.hpp"
-
 namespace berth::pricing {
 namespace {
 
@@ -16,7 +14,9 @@ constexpr double kLeastMemory = 2000;
 constexpr double kTurnoverWindow = 0.5;
 constexpr std::size_t kMostClasses = 512;
 
-double memory_for(double cluster_gpus) { return std::max(kMemoryPerGpu * cluster_gpus, kLeastMemory); }
+double memory_for(double cluster_gpus) {
+  return std::max(kMemoryPerGpu * cluster_gpus, kLeastMemory);
+}
 
 /// Amounts within about a fifth of each other share a band: a float's exponent and two more bits.
 int band(std::int64_t amount) { return std::bit_cast<int>(static_cast<float>(amount)) / (1 << 21); }
@@ -36,7 +36,7 @@ Forecast::Forecast(double cluster_gpus, std::span<const Precedent> history)
 }
 
 Forecast::Key Forecast::key_of(const Ask& ask) {
-  return {ask.need->constraint, ask.gpus(), cell_of(ask.need->least_share),
+  return {ask.need->constraint, ask.gpus(), (1000 * ask.need->least_share) / kWholeGpu,
           band(ask.resources.cpu.count), band(ask.resources.memory.count) / 2};
 }
 
@@ -47,8 +47,13 @@ void Forecast::add(const Ask& ask, double workers) {
   new_workers_ += workers;
 }
 
+double Forecast::gpus() const {
+  double total = kPriorGpus;
+  for (const WorkerClass& workers : classes_) total += workers.gpus();
+  return total;
+}
+
 void Forecast::age() {
-  // The new workers fade along with the old, so their batch must not wipe out both.
   const double kept = 1 / (1 + std::exchange(new_workers_, 0) / memory_for(cluster_gpus_));
   for (WorkerClass& entry : classes_) entry.workers *= kept;
   if (classes_.size() > kMostClasses) keep_commonest();

@@ -1,18 +1,11 @@
 #pragma once
 
-#include <array>
 #include <cstddef>
+#include <vector>
 
 #include "berth/placement/pricing/host.hpp"
 
 namespace berth::pricing {
-
-/// Shares are priced in hundredths of a GPU. Holes and workers both round down, so that whatever
-/// fits is seen to.
-inline constexpr std::size_t kCells = 100;
-constexpr std::size_t cell_of(Share share) {
-  return static_cast<std::size_t>(share.count) / (kWholeGpu.count / kCells);
-}
 
 /// Free GPU, as its future tenants see it.
 struct Prospect {
@@ -22,21 +15,42 @@ struct Prospect {
   Host want{};
 
   Prospect& operator+=(const Prospect& other) { return *this = *this + other; }
-  friend Prospect operator+(const Prospect& a, const Prospect& b) { return {a.worth + b.worth, a.want + b.want}; }
-  friend Prospect operator-(const Prospect& a, const Prospect& b) { return {a.worth - b.worth, a.want - b.want}; }
-  friend Prospect operator*(double times, const Prospect& a) { return {times * a.worth, times * a.want}; }
+  friend Prospect operator+(const Prospect& a, const Prospect& b) {
+    return {a.worth + b.worth, a.want + b.want};
+  }
+  friend Prospect operator-(const Prospect& a, const Prospect& b) {
+    return {a.worth - b.worth, a.want - b.want};
+  }
+  friend Prospect operator*(double times, const Prospect& a) {
+    return {times * a.worth, times * a.want};
+  }
 };
 
-/// The holes of one pool and the workers expected there, by cell. The last cell is a whole GPU.
+/// The free GPU of one pool, and the workers expected there.
 struct HoleMarket {
-  std::array<double, kCells + 1> holes{};
-  /// In devices, over any period: only their proportions count.
-  std::array<double, kCells + 1> workers{};
-  /// What those workers ask for in all.
-  std::array<Host, kCells + 1> asked{};
+  struct Holes {
+    Share size;
+    double count;
+  };
+  struct Buyers {
+    Share share;
+    /// Over any period: only the proportions count.
+    double devices;
+    /// What they ask for in all.
+    Host asked;
+  };
+
+  double whole_gpus = 0;
+  std::vector<Holes> holes{};
+  std::vector<Buyers> buyers{};
   /// The GPU volume still expected once the whole GPUs have gone.
   double overflow = 0;
 };
+
+/// How many whole cells `share` covers, if a GPU has so many `cells`.
+constexpr std::size_t cell_below(Share share, std::size_t cells) {
+  return static_cast<std::size_t>(share.count) * cells / std::size_t{kWholeGpu.count};
+}
 
 /// Prices holes by the dual of the cutting-stock problem: put the expected workers in today's
 /// holes, and open as few whole GPUs as possible. A hole is worth the dearest set of workers that
@@ -47,15 +61,21 @@ struct HoleMarket {
 /// scaling each size's until its use meets its demand, starting from the last ones.
 class HolePrices {
  public:
-  void update(const HoleMarket& market);
+  /// `turnover` is as in `Forecast`.
+  void update(const HoleMarket& market, double turnover);
 
-  const Prospect& of(Share hole) const { return prospects_[cell_of(hole)]; }
-  const Prospect& of_whole_gpu() const { return prospects_[kCells]; }
+  const Prospect& of(Share hole) const { return prospects_[cell_below(hole, cells_)]; }
+  const Prospect& of_whole_gpu() const { return prospects_[cells_]; }
 
  private:
-  /// By cell: (price - size) / temperature.
-  std::array<double, kCells> markup_{};
-  std::array<Prospect, kCells + 1> prospects_{};
+  void regrid(std::size_t cells);
+
+  /// A GPU is priced in so many equal cells.
+  std::size_t cells_ = 1;
+  /// By a worker's cells: (price - size) / temperature.
+  std::vector<double> markup_{0, 0};
+  /// By a hole's cells.
+  std::vector<Prospect> prospects_{{}, {1}};
 };
 
 }  // namespace berth::pricing

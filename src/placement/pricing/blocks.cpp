@@ -13,17 +13,17 @@ constexpr std::size_t kMostBuyers = 16;
 // fills, a broken block's GPUs are sold to small jobs, and little is lost unless it was among the
 // largest. Where jobs leave, a block is sold over and over, and making one anew idles its GPUs for
 // about half a lifetime each.
-constexpr double kBlockFilling = 0.07;
+constexpr double kBlockFilling = 0.1;
 constexpr double kBlockTurning = 0.5;
 /// The part of that which a block keeps while there are plenty.
-constexpr double kBlockInPlenty = 0.005;
+constexpr double kBlockInPlenty = 0.004;
 
 /// For each GPU of an empty node, whatever the demand. This is what makes whole GPUs pack as under
 /// best fit. It only breaks ties until jobs leave.
 constexpr double kTogetherFilling = 0.0008;
 constexpr double kTogetherTurning = 0.03;
 /// For each GPU of a node that is about to drain, were all demand for whole nodes.
-constexpr double kDraining = 0.125;
+constexpr double kDraining = 0.25;
 
 double cube(double x) { return x * x * x; }
 

@@ -7,7 +7,7 @@ namespace {
 
 /// The part of its GPU equivalent that lost CPU costs when both would run out together. More packs
 /// a little tighter, but by leaving nodes half used, which turns multi-GPU jobs away.
-constexpr double kCrumbWorth = 0.12;
+constexpr double kCrumbWorth = 0.14;
 constexpr double kMostPressure = 1.2;
 
 }  // namespace

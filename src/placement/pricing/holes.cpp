@@ -9,7 +9,7 @@ namespace berth::pricing {
 namespace {
 
 /// In GPUs: fillings whose prices differ by about this much are near equals.
-constexpr double kTemperature = 0.005;
+constexpr double kTemperature = 0.007;
 /// Prices start from the last ones, so a few rounds keep up with the market.
 constexpr int kRounds = 10;
 /// In temperatures: the most that a price moves in one round.
@@ -21,10 +21,10 @@ constexpr double kAmpleGpus = 2.5;
 /// likely tenants ask for. It is low because a policy can wait for frugal tenants; it has fewer to
 /// choose from for a hole than for a whole GPU.
 constexpr double kWholeWant = 0.11;
-constexpr double kHoleWant = 0.28;
+constexpr double kHoleWant = 0.3;
 /// Where jobs leave, a large hole may soon be a whole GPU again. This part of a hole's worth then
 /// goes by the square of its size.
-constexpr double kHealing = 0.1;
+constexpr double kHealing = 0.25;
 
 /// Grids that hold the usual shares exactly: tenths, eighths, thirds, hundredths and so on.
 constexpr std::array<std::size_t, 8> kGrids{8, 20, 48, 100, 120, 200, 400, 1000};

@@ -9,12 +9,13 @@
 namespace berth::pricing {
 namespace {
 
-/// The part of what is in use that counts as supply when jobs leave as fast as they come.
-constexpr double kRecycled = 0.15;
+/// The part of what is in use that counts as supply when jobs leave as fast as they come: about
+/// what leaves between two repricings.
+constexpr double kRecycled = 0.02;
 /// And the part that always does, so that a kind that is sold out keeps a finite price.
 constexpr double kLeastSupply = 0.01;
 /// In a cluster that only fills, demand is expected to outlast the whole GPUs by this part of it.
-constexpr double kOverflow = 0.25;
+constexpr double kOverflow = 0.15;
 /// Until workers are seen, each GPU is expected to want this part of its even share of the node.
 constexpr double kPriorAppetite = 0.7;
 

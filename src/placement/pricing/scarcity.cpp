@@ -10,12 +10,12 @@ namespace berth::pricing {
 namespace {
 
 /// Where a kind is oversubscribed no balance exists, and its price grows with every round. So the
-/// number of rounds, with the power, sets how much dearer it gets: up to about three times.
+/// number of rounds, with the power, sets how much dearer it gets: up to about threefold.
 constexpr int kBalancings = 8;
 constexpr double kPricePower = 0.15;
 constexpr double kMostLog = 8;
 /// A kind suits a worker half as well when its GPUs come with only this part of what it asks for.
-constexpr double kHalfSuited = 0.7;
+constexpr double kHalfSuited = 0.6;
 
 /// `gpus` is the volume of one such worker there.
 double suitability(const Kind& kind, const Ask& ask, double gpus) {

@@ -1,6 +1,7 @@
 #include "berth/cli/simulate.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <filesystem>
 
 #include <fmt/format.h>
@@ -30,13 +31,14 @@ const Info* choose(std::string_view flag, std::span<const Info> choices, std::st
 }
 
 Experiment plan(const SimulateFlags& flags) {
-  if (flags.fill && !(*flags.fill > 0 && *flags.fill <= kMaxFill)) {
+  if (flags.fill && (std::isnan(*flags.fill) || *flags.fill <= 0 || *flags.fill > kMaxFill)) {
     throw InputError(
         fmt::format("--fill: give a load above 0 and up to {}; 1.3 is 130% of capacity", kMaxFill));
   }
   Experiment experiment{.order = choose("--order", orders(), flags.order),
                         .wait = !flags.no_wait,
                         .fill = flags.fill,
+                        .regenerate = flags.jobs.empty(),
                         .seed = flags.seed,
                         .runs = flags.runs,
                         .explain = flags.explain};

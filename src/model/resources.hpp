@@ -14,6 +14,13 @@ struct Resources {
   /// In the order of `Cluster::resource_names`. A node lists them all; a request may stop short.
   std::vector<Count> named{};
 
+  /// See `Amount::rounded_down`.
+  Resources rounded_down(int digits) const {
+    Resources less{cpu.rounded_down(digits), memory.rounded_down(digits), named};
+    for (Count& count : less.named) count = count.rounded_down(digits);
+    return less;
+  }
+
   bool operator==(const Resources&) const = default;
 
   template <class Hash>

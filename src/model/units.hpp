@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <chrono>
 #include <compare>
 #include <cstdint>
@@ -16,6 +17,12 @@ struct Amount {
   static constexpr Amount unlimited() { return {std::int64_t{1} << 60}; }
   constexpr bool is_unlimited() const { return *this == unlimited(); }
   constexpr double real() const { return static_cast<double>(count); }
+  /// With only its first so many binary digits. It must not be negative.
+  constexpr Amount rounded_down(int digits) const {
+    const auto step = static_cast<std::int64_t>(
+        std::bit_floor(static_cast<std::uint64_t>(count) >> (digits - 1)));
+    return {step == 0 ? count : count / step * step};
+  }
 
   constexpr Amount& operator+=(Amount other) { return *this = *this + other; }
   constexpr Amount& operator-=(Amount other) { return *this = *this - other; }

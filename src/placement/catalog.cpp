@@ -1,7 +1,6 @@
 #include "berth/placement/catalog.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <tuple>
 #include <utility>
 
@@ -12,14 +11,8 @@ namespace {
 
 /// Twice as many as the most varied published trace has.
 constexpr std::size_t kExactAsks = 1024;
-
-/// To four binary digits.
-template <class Unit>
-Amount<Unit> round_down(Amount<Unit> amount) {
-  const auto step =
-      static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(amount.count) / 8));
-  return step == 0 ? amount : Amount<Unit>{amount.count / step * step};
-}
+/// In binary, for the asks after those.
+constexpr int kRoundedDigits = 4;
 
 }  // namespace
 
@@ -29,24 +22,29 @@ struct Catalog::Lookup {
   absl::flat_hash_map<Constraint, std::size_t> constraints;
 };
 
-/// Parts the nodes of each pool by `key(node)`, and says whether that made any new pool.
+/// Parts the nodes of each pool by `key(node)`, and says whether that made any new pool. The first
+/// part keeps the pool's id.
 template <class Key>
 bool Catalog::split_pools(Key key) {
   const std::size_t before = pools_.size();
+  std::vector<bool> is_claimed(before);
   absl::flat_hash_map<std::pair<PoolId, std::int64_t>, PoolId> parts;
-  pools_.clear();
-  for (std::size_t i = 0; i < cluster_.nodes.size(); ++i) {
-    const auto id = static_cast<NodeId>(i);
-    const auto [part, is_new] = parts.try_emplace({pool_of_[id], key(cluster_[id])});
-    if (is_new) part->second = pools_.add({.sample = id});
+  for (const NodeId id : pool_of_.ids()) {
+    const PoolId pool = pool_of_[id];
+    const auto [part, is_new] = parts.try_emplace({pool, key(cluster_[id])}, pool);
+    if (is_new && is_claimed[index_of(pool)]) {
+      part->second = pools_.add({id});
+      for (Need& need : needs_) need.share.add(need.share[pool]);
+    }
+    is_claimed[index_of(pool)] = true;
     pool_of_[id] = part->second;
-    pools_[part->second].gpu_capacity += cluster_[id].gpus * kWholeGpu;
   }
   return pools_.size() != before;
 }
 
 Catalog::Catalog(const Cluster& cluster)
     : cluster_(cluster),
+      pools_(cluster.nodes.empty() ? 0 : 1),
       pool_of_(cluster.nodes.size()),
       kind_of_(cluster.nodes.size()),
       lookup_(std::make_unique<Lookup>()) {
@@ -60,8 +58,7 @@ const Ask& Catalog::ask(const Request& request) {
   const std::size_t known = asks_.size();
   Ask& ask = intern(need(request), request.resources);
   if (asks_.size() > known && known >= kExactAsks) {
-    const auto& [cpu, memory, named] = request.resources;
-    ask.rounded = &intern(*ask.need, {round_down(cpu), round_down(memory), named});
+    ask.rounded = &intern(*ask.need, request.resources.rounded_down(kRoundedDigits));
   }
   return ask;
 }
@@ -85,10 +82,9 @@ const Need& Catalog::need(Request request) {
   if (is_new &&
       split_pools([&](const Node& node) { return request.constraint.allows(node) ? 1 : 0; })) {
     sort_into_kinds();
-    for (const auto& [earlier, its_need] : lookup_->needs) work_out(earlier, *its_need);
   }
-  Need& added =
-      needs_.emplace_back(static_cast<NeedId>(needs_.size()), constraint->second, request.gpus);
+  Need& added = needs_.emplace_back(static_cast<NeedId>(needs_.size()), constraint->second,
+                                    request.gpus, request.gpu_memory);
   work_out(request, added);
   lookup_->needs.emplace(std::move(request), &added);
   return added;
@@ -108,7 +104,6 @@ void Catalog::sort_into_kinds() {
 }
 
 void Catalog::work_out(const Request& request, Need& need) const {
-  need.share.clear();
   for (const Pool& pool : pools_) {
     const Node& node = cluster_[pool.sample];
     need.share.add(request.constraint.allows(node)

@@ -18,7 +18,6 @@ enum class AskId : std::uint32_t {};
 struct Pool {
   /// Stands for all of them.
   NodeId sample{};
-  Share gpu_capacity{};
 };
 
 /// Nodes of one pool with the same capacity: interchangeable whenever equally loaded.
@@ -39,6 +38,7 @@ struct Need {
   /// Equal for needs with equal constraints.
   std::size_t constraint = 0;
   int gpus = 0;
+  Bytes gpu_memory{};
   /// Taken of each device, or `kBarred` where the pool is not allowed.
   IdVector<PoolId, Share> share{};
   Share least_share{};

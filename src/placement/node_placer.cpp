@@ -30,6 +30,19 @@ absl::InlinedVector<Crew, 1> compile(Ledger& ledger, const Demand& demand) {
   return crews;
 }
 
+/// The role with its amounts rounded down to the most digits that change it, if any do.
+std::optional<Role> relaxed(const Role& role) {
+  Role lesser = role;
+  Request& request = lesser.request;
+  for (const int digits : {8, 5, 2, 0}) {
+    if (request.share < kWholeGpu) request.share = request.share.rounded_down(std::max(digits, 1));
+    request.gpu_memory = request.gpu_memory.rounded_down(std::max(digits, 1));
+    request.resources = digits > 0 ? request.resources.rounded_down(digits) : Resources{};
+    if (lesser != role) return lesser;
+  }
+  return std::nullopt;
+}
+
 /// Whole GPUs are the lowest-numbered free ones; `pick_gpu(cohort, free)` places a share.
 template <class PickGpu>
 Seat take_seat(Ledger& ledger, NodeId node, const Ask& ask, PickGpu pick_gpu) {
@@ -80,7 +93,7 @@ NodePlacer::NodePlacer(const Cluster& cluster, const Options& options)
 
 DemandId NodePlacer::enrol(const Demand& demand) {
   const std::size_t pools = ledger_.catalog().pools().size();
-  const DemandId id = demands_.add({compile(ledger_, demand)});
+  const DemandId id = demands_.add({compile(ledger_, demand), demand.front()});
   if (ledger_.catalog().pools().size() != pools) {
     policy_->on_new_pools();
     ranking_.forget();
@@ -90,20 +103,16 @@ DemandId NodePlacer::enrol(const Demand& demand) {
   };
   demands_[id].can_fit =
       std::ranges::all_of(crews(id), fits_alone) && (demand.size() == 1 || fits_when_empty(demand));
-  const DemandId family = family_of(demand.front(), crews(id).front().ask->need->id);
-  demands_[id].family = family;
   return id;
 }
 
-/// The role's workers, with their GPUs and constraint and nothing else.
-DemandId NodePlacer::family_of(const Role& role, NeedId need) {
-  const auto [family, is_new] = families_.try_emplace({need, role.workers});
-  if (is_new) {
-    Role bare = role;
-    bare.request.resources = {};
-    family->second = demands_.add({compile(ledger_, {bare})});
-  }
-  return family->second;
+std::optional<DemandId> NodePlacer::family(DemandId demand) {
+  if (demands_[demand].family) return demands_[demand].family;
+  const std::optional<Role> role = relaxed(demands_[demand].first);
+  if (!role) return std::nullopt;
+  const auto [entry, is_new] = families_.try_emplace(*role);
+  if (is_new) entry->second = demands_.add({compile(ledger_, {*role}), *role});
+  return demands_[demand].family = entry->second;
 }
 
 bool NodePlacer::fits_when_empty(const Demand& demand) {

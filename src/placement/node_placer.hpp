@@ -1,12 +1,13 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <memory>
 #include <optional>
 #include <span>
 #include <string>
 #include <vector>
+
+#include <absl/container/flat_hash_map.h>
 
 #include "berth/placement/placer.hpp"
 #include "berth/placement/ranking.hpp"
@@ -38,7 +39,7 @@ class NodePlacer final : public Placer {
   bool can_fit(DemandId demand) const { return demands_[demand].can_fit; }
 
   bool admit(DemandId demand) override;
-  DemandId family(DemandId demand) const override { return demands_[demand].family; }
+  std::optional<DemandId> family(DemandId demand) override;
   bool has_room(DemandId demand) override;
   bool try_place(JobId job, DemandId demand) override;
   void release(JobId job) override;
@@ -63,11 +64,11 @@ class NodePlacer final : public Placer {
  private:
   struct Enrolled {
     absl::InlinedVector<Crew, 1> crews;
-    DemandId family{};
+    Role first;
+    std::optional<DemandId> family{};
     bool can_fit = true;
   };
 
-  DemandId family_of(const Role& role, NeedId need);
   bool fits_when_empty(const Demand& demand);
   bool seat_by_policy(std::span<const Crew> crews, Placement& placement, bool is_watched);
 
@@ -77,7 +78,7 @@ class NodePlacer final : public Placer {
   /// The same cluster with nothing on it, made when a job of several roles first needs it.
   std::unique_ptr<Ledger> empty_;
   IdVector<DemandId, Enrolled> demands_;
-  std::map<std::pair<NeedId, int>, DemandId> families_;
+  absl::flat_hash_map<Role, DemandId> families_;
   IdVector<JobId, Placement> placements_;
   std::optional<JobId> watched_;
   std::vector<std::string> rationale_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "berth/model/ids.hpp"
@@ -22,9 +23,9 @@ class Placer {
 
   /// Tells the policy that a job has arrived. Returns false if it can never fit.
   virtual bool admit(DemandId demand) = 0;
-  /// A demand that has room whenever this one does, and stands so for many: one test of it can
-  /// rule them all out.
-  virtual DemandId family(DemandId demand) const = 0;
+  /// A lesser demand, which has room whenever this one does and stands so for many: one test of it
+  /// can rule them all out. A family may have a family in turn. It is never a job's own demand.
+  virtual std::optional<DemandId> family(DemandId demand) = 0;
   /// False only if `try_place` would fail.
   virtual bool has_room(DemandId demand) = 0;
   /// Gives `job` room for all its workers, or changes nothing. Until something is released, a

@@ -29,7 +29,7 @@ class Policy {
 
   /// An ask for no more than `ask`, and of the same cost everywhere. Asks with one stand-in share
   /// a cache, which keeps decisions quick when hardly any two jobs ask for just the same.
-  virtual const Ask& stand_in(const Ask& ask) { return ask; }
+  virtual const Ask* stand_in(const Ask& ask) { return &ask; }
 
   /// For a policy that finds its node by some other means than least cost. It is asked only when
   /// some node fits, and must return one that does.
@@ -50,7 +50,7 @@ class Policy {
   virtual void on_start(const Seat& /*seat*/) {}
   /// A worker has left.
   virtual void on_departure(const Seat& /*seat*/) {}
-  /// A new constraint has split the pools, and they have been numbered anew.
+  /// A new constraint has split some pools, and kinds have been numbered anew.
   virtual void on_new_pools() {}
   /// Called before each job is placed. Returns whether costs have changed.
   virtual bool revise() { return false; }

@@ -12,7 +12,7 @@ constexpr std::size_t kMostOffers = std::size_t{1} << 22;
 }  // namespace
 
 std::optional<NodeId> Ranking::cheapest(const Ask& ask) {
-  const Ask& stand_in = policy_.stand_in(ask);
+  const Ask& stand_in = *policy_.stand_in(ask);
   std::vector<Offer>& offers = refresh(stand_in);
   std::optional<NodeId> best;
   while (!offers.empty()) {
@@ -40,7 +40,7 @@ void Ranking::add(std::vector<Offer>& offers, const Offer& offer) {
 bool Ranking::has_room(const Ask& ask, std::int64_t workers) {
   if (!cheapest(ask)) return false;
   if (workers == 1) return true;
-  for (const Offer& offer : heaps_[policy_.stand_in(ask).id].offers) {
+  for (const Offer& offer : heaps_[policy_.stand_in(ask)->id].offers) {
     if (!index_.is_listed(offer.node, offer.stamp)) continue;
     const Cohort& cohort = index_.cohort_of(offer.node);
     workers -= cohort.size() * cohort.state.room_for(ask, workers);

@@ -33,19 +33,19 @@ class Order {
   virtual void remove(const Ticket& ticket) = 0;
   /// Places what may start now, moving those jobs from the queue to the end of `placed`.
   /// `room_freed` says whether anything has been released since the last call.
-  virtual void dispatch(Placer& placer, bool room_freed, std::vector<JobId>& placed) = 0;
+  virtual void dispatch(bool room_freed, std::vector<JobId>& placed) = 0;
 };
 
 struct OrderInfo {
   std::string_view name;
   std::string_view summary;
-  std::unique_ptr<Order> (*make)() = nullptr;
+  std::unique_ptr<Order> (*make)(Placer&) = nullptr;
 };
 
 /// The built-in orders, the default first.
 std::span<const OrderInfo> orders();
 
-std::unique_ptr<Order> make_skip_order();
-std::unique_ptr<Order> make_fifo_order();
+std::unique_ptr<Order> make_skip_order(Placer& placer);
+std::unique_ptr<Order> make_fifo_order(Placer& placer);
 
 }  // namespace berth

@@ -15,7 +15,7 @@ bool Scheduler::submit(JobId job, DemandId demand, std::int32_t priority) {
 
 std::span<const JobId> Scheduler::decide() {
   proposed_.clear();
-  order_->dispatch(placer_, std::exchange(room_freed_, false), proposed_);
+  order_->dispatch(std::exchange(room_freed_, false), proposed_);
   for (const JobId job : proposed_) advance(job, Stage::kWaiting, Stage::kProposed);
   return proposed_;
 }

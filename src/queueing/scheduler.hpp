@@ -17,7 +17,7 @@ namespace berth {
 class Scheduler {
  public:
   /// `placer` must outlive the scheduler.
-  Scheduler(Placer& placer, const OrderInfo& order) : placer_(placer), order_(order.make()) {}
+  Scheduler(Placer& placer, const OrderInfo& order) : placer_(placer), order_(order.make(placer)) {}
 
   /// Queues a job, unless it can never fit; `Placer::blocker` then says why.
   [[nodiscard]] bool submit(JobId job, DemandId demand, std::int32_t priority = 0);

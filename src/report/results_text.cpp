@@ -33,19 +33,20 @@ Scale scale_for(Figure::Unit unit, std::span<const Estimate> estimates) {
   return {1, 1, " s"};
 }
 
+bool varies(const Estimate& estimate) { return estimate.margin.value_or(0) > 1e-9; }
+
 Column format_column(const Figure& figure, std::span<const Estimate> estimates) {
   const auto [unit, decimals, suffix] = scale_for(figure.unit, estimates);
   Column margins;
   for (const Estimate& estimate : estimates) {
     margins.push_back(fmt::format("{:.{}f}", estimate.margin.value_or(0) / unit, decimals));
   }
-  const bool varies = std::ranges::any_of(
-      estimates, [](const Estimate& estimate) { return estimate.margin.value_or(0) > 1e-9; });
+  const bool has_margins = std::ranges::any_of(estimates, varies);
   const std::size_t width = std::ranges::max(margins, {}, &std::string::size).size();
   Column column{std::string(figure.heading)};
   for (std::size_t row = 0; row < estimates.size(); ++row) {
     column.push_back(fmt::format("{:.{}f}{}", estimates[row].mean / unit, decimals, suffix));
-    if (varies) column.back() += fmt::format(" ±{:<{}}", margins[row], width);
+    if (has_margins) column.back() += fmt::format(" ±{:<{}}", margins[row], width);
   }
   return column;
 }
@@ -91,6 +92,14 @@ std::string format_setting(const Results& results) {
 std::string format_text(const Results& results) {
   using enum Figure::Topic;
   std::string text = format_setting(results);
+  const auto never_varied = [](const PolicyResult& result) {
+    return std::ranges::all_of(figures(), [&](const Figure& figure) {
+      return !varies(figure.over(result.runs).value_or(Estimate{}));
+    });
+  };
+  if (results.experiment.runs > 1 && std::ranges::all_of(results.policies, never_varied)) {
+    text += "Every run came out the same, so they say nothing of other workloads.\n";
+  }
   text += format_topic(kAllocation, "GPUs", results);
   text += format_topic(kJobs, "Jobs", results);
   text += format_topic(kWaits, "Waits", results);

@@ -7,6 +7,7 @@
 #include <oneapi/tbb/parallel_for.h>
 
 #include "berth/sim/fill.hpp"
+#include "berth/sim/generate.hpp"
 
 namespace berth {
 namespace {
@@ -43,6 +44,11 @@ Outcome run_once(const Cluster& cluster, const Workload& workload, const Experim
     options.progress = [&experiment, runs](double part) { experiment.progress(part / runs); };
   }
   if (run == 0 && !experiment.fill) return simulate(cluster, workload, options);
+  if (experiment.regenerate && !experiment.fill) {
+    const Workload week = generate_workload(cluster, seed);
+    if (options.history == &workload) options.history = &week;
+    return simulate(cluster, week, options);
+  }
 
   // Ties go to the earlier node, so the nodes' order is part of a run's luck.
   Cluster shuffled = cluster;

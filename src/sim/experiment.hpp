@@ -20,6 +20,8 @@ struct Experiment {
   std::optional<double> fill{};
   /// Without one, a policy that needs a history studies the jobs themselves.
   const Workload* history = nullptr;
+  /// The workload is a generated one, so each replay after the first generates its own.
+  bool regenerate = false;
   std::uint64_t seed = 1;
   int runs = 1;
   std::string explain{};

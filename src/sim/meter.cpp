@@ -27,21 +27,24 @@ double quantile(std::vector<Time>& times, double fraction) {
 
 }  // namespace
 
-Meter::Meter(const NodePlacer& placer, Time first, Time last)
+Meter::Meter(const NodePlacer& placer, std::span<const TraceJob> jobs)
     : placer_(placer),
       capacity_(in_gpus(placer.ledger().catalog().cluster().gpu_capacity())),
-      first_(first),
-      arrival_span_(last - first),
-      now_(first),
-      sampled_until_(first) {}
+      any_ends_(
+          std::ranges::any_of(jobs, [](const TraceJob& job) { return job.duration.has_value(); })),
+      first_(jobs.empty() ? Time{} : jobs.front().submit),
+      arrival_span_(jobs.empty() ? Time{} : jobs.back().submit - first_),
+      now_(first_),
+      sampled_until_(first_) {}
 
 void Meter::advance(Time now) {
-  if (now == now_) return;
+  if (now == now_ || !any_ends_) return;
   running_.seconds += in_seconds(now - now_);
   running_.allocated += in_seconds(now - now_) * allocated();
   now_ = now;
   // A queue can outlast the arrivals by any length, so samples thin out as it does.
-  if (now - sampled_until_ >= std::max(arrival_span_, now - first_) / kSamples) {
+  if (sampled_until_ == first_ ||
+      now - sampled_until_ >= std::max(arrival_span_, now - first_) / kSamples) {
     sample(in_seconds(now - sampled_until_), running_);
     sampled_until_ = now;
   }
@@ -79,12 +82,12 @@ void Meter::dropped(DemandId demand) {
 }
 
 void Meter::finishing() {
-  if (!any_finished_) kept_ = snapshot();
+  if (kept_.seconds == 0) kept_ = snapshot();
   any_finished_ = true;
 }
 
 void Meter::keep() {
-  if (any_finished_ && running_.sampled_seconds > 0) kept_ = running_;
+  if (running_.seconds > 0) kept_ = running_;
 }
 
 void Meter::settled() {
@@ -126,7 +129,7 @@ Meter::Integrals Meter::snapshot() {
 }
 
 Outcome Meter::outcome(bool queued) {
-  const Integrals sums = any_finished_ ? kept_ : snapshot();
+  const Integrals sums = kept_.seconds > 0 ? kept_ : snapshot();
   Outcome result = outcome_;
   result.allocated_percent = percent(sums.allocated / sums.seconds);
   result.free_nodes = sums.free_nodes / sums.sampled_seconds;

@@ -4,18 +4,19 @@
 #include <vector>
 
 #include "berth/sim/idle.hpp"
+#include "berth/sim/workload.hpp"
 
 namespace berth {
 
 /// Watches a run and works out its figures.
 ///
 /// Where jobs come and go, the cluster's figures are means over time, from the first arrival to
-/// the last arrival or start; the final draining would only dilute them. Where no job has left by
-/// then, they describe that last moment.
+/// the last arrival or start; the final draining would only dilute them. Where no job ever ends, or
+/// that span is a single moment, they describe that last moment.
 class Meter {
  public:
-  /// `placer` must outlive the meter. Arrivals fall between `first` and `last`.
-  Meter(const NodePlacer& placer, Time first, Time last);
+  /// `placer` must outlive the meter. `jobs` are all that will arrive, in order.
+  Meter(const NodePlacer& placer, std::span<const TraceJob> jobs);
 
   /// The cluster has stood as it is since the last call, and is about to change.
   void advance(Time now);
@@ -56,6 +57,7 @@ class Meter {
 
   const NodePlacer& placer_;
   double capacity_;
+  bool any_ends_;
   Time first_;
   Time arrival_span_;
   Time now_;
@@ -72,7 +74,7 @@ class Meter {
   bool any_finished_ = false;
 
   Integrals running_;
-  /// What `outcome` reports, once a job has finished.
+  /// What `outcome` reports, if there is anything in it.
   Integrals kept_;
   double full_load_sum_ = 0;
   int full_load_samples_ = 0;

@@ -5,6 +5,7 @@
 #include <queue>
 #include <utility>
 
+#include <absl/container/flat_hash_map.h>
 #include <fmt/format.h>
 
 #include "berth/model/text.hpp"
@@ -37,8 +38,7 @@ class Simulation {
         enrolled_(workload.demands.size()),
         placer_(cluster, {options.policy, past_demands(options.history), options.seed}),
         scheduler_(placer_, *options.order),
-        now_(workload.jobs.empty() ? Time{} : workload.jobs.front().submit),
-        meter_(placer_, now_, workload.jobs.empty() ? now_ : workload.jobs.back().submit) {}
+        meter_(placer_, workload.jobs) {}
 
   Outcome run() {
     const std::vector<TraceJob>& jobs = workload_.jobs;
@@ -62,6 +62,7 @@ class Simulation {
     drop_the_stuck();
     report_progress();
     Outcome outcome = meter_.outcome(options_.wait);
+    if (story_.empty() && !options_.explain.empty()) story_ = {"it was not among the jobs drawn"};
     outcome.explanation = std::move(story_);
     return outcome;
   }
@@ -183,7 +184,7 @@ class Simulation {
   std::vector<std::optional<DemandId>> enrolled_;
   NodePlacer placer_;
   Scheduler scheduler_;
-  Time now_;
+  Time now_{};
   Meter meter_;
 
   IdVector<JobId, Slot> slots_;
@@ -201,11 +202,20 @@ Outcome simulate(const Cluster& cluster, const Workload& workload, const RunOpti
 }
 
 std::vector<Share> gpu_volumes(const Cluster& cluster, const Workload& workload) {
-  Bytes largest;
-  for (const Node& node : cluster.nodes) largest = std::max(largest, node.gpu_memory);
+  absl::flat_hash_map<Constraint, Bytes> largest;
+  const auto largest_allowed = [&](const Request& request) {
+    if (request.gpu_memory == Bytes{}) return Bytes{};
+    const auto [entry, is_new] = largest.try_emplace(request.constraint);
+    for (const Node& node : is_new ? cluster.nodes : std::span<const Node>()) {
+      if (request.constraint.allows(node)) entry->second = std::max(entry->second, node.gpu_memory);
+    }
+    return entry->second;
+  };
   std::vector<Share> volumes;
   volumes.reserve(workload.demands.size());
-  for (const Demand& demand : workload.demands) volumes.push_back(gpu_volume(demand, largest));
+  for (const Demand& demand : workload.demands) {
+    volumes.push_back(gpu_volume(demand, largest_allowed(demand.front().request)));
+  }
   return volumes;
 }
 

@@ -43,7 +43,7 @@ struct RunOptions {
 Outcome simulate(const Cluster& cluster, const Workload& workload, const RunOptions& options);
 
 /// The GPU volume of each of the workload's demands. A request in GPU memory is sized on the
-/// cluster's largest GPU.
+/// largest GPU that it may use.
 std::vector<Share> gpu_volumes(const Cluster& cluster, const Workload& workload);
 
 }  // namespace berth

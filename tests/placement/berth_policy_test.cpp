@@ -90,6 +90,13 @@ TEST(Berth, LeavesAsManyNodesEmptyAsBinpackOnPowersOfTwo) {
   }
 }
 
+TEST(Berth, DoesSoThoughAnEmptyNodeWouldMatchTheCpuBetter) {
+  const Inputs inputs = parse_inputs("count,gpus,cpus\n64,8,64", "gpus,cpus\n1,2\n1,14");
+  const auto [berth, binpack] = contest(inputs.cluster, inputs.jobs, "binpack",
+                                        {.fill = 0.6, .runs = 5}, &Outcome::free_nodes);
+  EXPECT_GE(berth, binpack);
+}
+
 TEST(Berth, DoesSoWhenJobsComeAndGoToo) {
   const Inputs inputs = parse_inputs("64x8", "gpus\n1\n1\n1\n1\n2\n2\n4\n8");
   const Workload jobs = churn(inputs.cluster, inputs.jobs, 0.7, 40, 1);
@@ -107,10 +114,28 @@ TEST(Berth, PacksSharesThatAreNoWholeHundredths) {
   }
 }
 
+TEST(Berth, KeepsLargeCardsForLargeRequestsInGpuMemory) {
+  const Inputs inputs = parse_inputs("count,gpus,gpu_memory\n32,8,80Gi\n32,8,16Gi",
+                                     "gpu_memory\n4Gi\n8Gi\n16Gi\n40Gi\n70Gi");
+  const Workload jobs = churn(inputs.cluster, inputs.jobs, 0.53, 15, 1);
+  const auto [berth, binpack] =
+      contest(inputs.cluster, jobs, "binpack", {.wait = false}, &Outcome::dropped_percent);
+  EXPECT_LT(berth, 0.4 * binpack);
+}
+
+TEST(Berth, DropsLessThanBinpackWhenSizesDoNotNest) {
+  const Inputs inputs = parse_inputs("64x8", "gpus\n1\n1\n2\n3\n4\n6\n8");
+  const Workload jobs = churn(inputs.cluster, inputs.jobs, 1, 400, 1);
+  const auto [berth, binpack] =
+      contest(inputs.cluster, jobs, "binpack", {.wait = false}, &Outcome::dropped_percent);
+  EXPECT_LT(berth, binpack);
+}
+
 TEST(Berth, DropsLessThanFgdOnTheGeneratedWeek) {
   const Cluster cluster = demo_cluster();
-  const auto [berth, fgd] = contest(cluster, generate_workload(cluster, 1), "fgd", {.wait = false},
-                                    &Outcome::dropped_percent);
+  const auto [berth, fgd] =
+      contest(cluster, generate_workload(cluster, 1), "fgd",
+              {.wait = false, .regenerate = true, .runs = 4}, &Outcome::dropped_percent);
   EXPECT_LT(berth, fgd);
 }
 

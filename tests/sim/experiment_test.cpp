@@ -55,6 +55,13 @@ TEST(Fill, CountsNoLoadForAJobThatCanNeverFit) {
   EXPECT_EQ(fill("4x8", "workers,gpus\n1,1\n100,8", 1).allocated_percent, 100);
 }
 
+TEST(Fill, SizesGpuMemoryOnTheCardsThatAJobMayUse) {
+  const Outcome outcome = fill("gpus,gpu_model,gpu_memory\n8,T4,16Gi\n2,A100,80Gi",
+                               "gpu_memory,gpu_model\n16Gi,T4", 0.5);
+  EXPECT_EQ(outcome.allocated_percent, 50);
+  EXPECT_EQ(outcome.dropped, 0);
+}
+
 TEST(Fill, RefusesALoadThatCannotBeReached) {
   EXPECT_THROW(fill("4x8", "gpus,cpus\n0,1", 1), InputError);
   EXPECT_THROW(fill("1000x8", "gpus\n0.0001", 1), InputError);

@@ -71,6 +71,14 @@ TEST(Queue, AJobBehindOneThatNeverEndsIsDroppedAtTheEnd) {
   EXPECT_EQ(run.outcome.never_fit, 0);
 }
 
+TEST(Allocation, IsAMeanOverTimeWhetherOrNotAJobHasEndedYet) {
+  EXPECT_DOUBLE_EQ(
+      Scenario("1x8", "submit,duration,gpus\n0,2000,1\n1000,1,7").outcome.allocated_percent, 12.5);
+  EXPECT_DOUBLE_EQ(
+      Scenario("1x8", "submit,duration,gpus\n0,500,1\n1000,1,7").outcome.allocated_percent, 6.25);
+  EXPECT_DOUBLE_EQ(Scenario("1x8", "submit,gpus\n0,1\n1000,7").outcome.allocated_percent, 100);
+}
+
 TEST(Requests, InGpuMemoryAreSizedOnEachCard) {
   const Scenario run("name,gpus,gpu_memory\nsmall,1,8Gi\nlarge,1,36Gi",
                      "name,gpu_memory\na,12Gi\nb,12Gi\nc,12Gi\nd,12Gi\ne,8Gi", {.wait = false});
@@ -123,6 +131,8 @@ TEST(Explain, TellsOfTheWaitAndTheChoice) {
   options.explain = "small";
   EXPECT_THAT(Scenario("3x4", kBigThenSmall, options).outcome.explanation.back(),
               HasSubstr("node-0: score 100; room on 2 nodes; next best node-2: score 25"));
+  EXPECT_THAT(Scenario("1x4", kBigThenSmall, {.explain = "other"}).outcome.explanation,
+              ElementsAre(HasSubstr("not among")));
   options.order = in_order("fifo").order;
   EXPECT_THAT(Scenario("1x4", kBigThenSmall, options).outcome.explanation.at(1),
               HasSubstr("the queue's order holds it back"));

@@ -28,10 +28,10 @@ class Berth final : public Policy {
         prices_(context.ledger, forecast_) {}
 
   double cost(const Cohort& cohort, const Ask& ask) override {
-    return quote(cohort, stand_in(ask)).cost;
+    return quote(cohort, *ask.rounded).cost;
   }
 
-  const Ask& stand_in(const Ask& ask) override { return *ask.rounded; }
+  const Ask* stand_in(const Ask& ask) override { return ask.rounded; }
 
   std::size_t pick_gpu(const Cohort& cohort, std::span<const Share> free, const Ask& ask) override {
     return gpu_with(free, quote(cohort, ask).hole);

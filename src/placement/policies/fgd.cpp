@@ -93,11 +93,6 @@ class Fgd final : public Policy {
  public:
   explicit Fgd(const PolicyContext& context) : typical_(typical_workers(context.history)) {}
 
-  void on_new_pools() override {
-    tables_.clear();
-    usable_.forget();
-  }
-
   double cost(const Cohort& cohort, const Ask& ask) override {
     const NodeState& node = cohort.state;
     const Share share = ask.share(node.pool);

@@ -24,6 +24,9 @@ struct BlockMarket {
   std::vector<Buyers> buyers;
   double turnover;
   int largest_node = 1;
+  /// The part of all GPU workers that take one GPU or less, and the part that take less.
+  double small = 0;
+  double sharing = 0;
 };
 
 /// What whole GPUs are worth, over and above themselves, for being together on a node of one kind.
@@ -36,6 +39,7 @@ class BlockPrices {
     // A node with n tenants loses its last in 1 + 1/2 + ... + 1/n lifetimes. The more it has, the
     // less one more matters.
     double worth = together_ * whole * whole + draining_ / (1 + tenants);
+    if (whole == gpus_) worth += empty_;
     for (const Block& block : blocks_) {
       if (block.gpus > whole) break;
       const int count = whole / block.gpus;
@@ -53,6 +57,8 @@ class BlockPrices {
 
   /// Smallest first.
   std::vector<Block> blocks_;
+  int gpus_ = 0;
+  double empty_ = 0;
   double together_ = 0;
   double draining_ = 0;
 };

@@ -36,8 +36,12 @@ Forecast::Forecast(double cluster_gpus, std::span<const Precedent> history)
 }
 
 Forecast::Key Forecast::key_of(const Ask& ask) {
-  return {ask.need->constraint, ask.gpus(), (1000 * ask.need->least_share) / kWholeGpu,
-          band(ask.resources.cpu.count), band(ask.resources.memory.count) / 2};
+  return {ask.need->constraint,
+          ask.gpus(),
+          (1000 * ask.need->least_share) / kWholeGpu,
+          band(ask.need->gpu_memory.count),
+          band(ask.resources.cpu.count),
+          band(ask.resources.memory.count) / 2};
 }
 
 void Forecast::add(const Ask& ask, double workers) {

@@ -51,7 +51,7 @@ class Forecast {
   }
 
  private:
-  using Key = std::tuple<std::size_t, int, std::int64_t, int, int>;
+  using Key = std::tuple<std::size_t, int, std::int64_t, int, int, int>;
 
   static Key key_of(const Ask& ask);
   void keep_commonest();

@@ -11,7 +11,7 @@ namespace {
 
 /// The part of what is in use that counts as supply when jobs leave as fast as they come: about
 /// what leaves between two repricings.
-constexpr double kRecycled = 0.02;
+constexpr double kRecycled = 0.04;
 /// And the part that always does, so that a kind that is sold out keeps a finite price.
 constexpr double kLeastSupply = 0.01;
 /// In a cluster that only fills, demand is expected to outlast the whole GPUs by this part of it.
@@ -55,7 +55,7 @@ void PriceList::update(const Forecast& forecast) {
   });
   const double all_supply = std::reduce(supply.begin(), supply.end());
 
-  const Scarcity scarcity(catalog_, forecast.classes(), supply);
+  const Scarcity scarcity(catalog_, forecast, supply);
   const BlockMarket blocks(catalog_, index_, forecast, all_supply);
   for (const KindId id : tariffs_.ids()) {
     const Kind& kind = catalog_.kinds()[id];
@@ -90,8 +90,10 @@ void PriceList::add_buyers(IdVector<PoolId, HoleMarket>& markets, const Forecast
 
 void PriceList::follow_split() {
   const auto tariffs = std::exchange(tariffs_, {});
-  const auto holes = std::exchange(holes_, {});
-  for (const Pool& pool : catalog_.pools()) holes_.add(holes[tariffs[kind_of_[pool.sample]].pool]);
+  while (holes_.size() < catalog_.pools().size()) {
+    const Pool& part = catalog_.pools()[static_cast<PoolId>(holes_.size())];
+    holes_.add(holes_[tariffs[kind_of_[part.sample]].pool]);
+  }
   for (const Kind& kind : catalog_.kinds()) {
     const Tariff& whole = tariffs[kind_of_[kind.sample]];
     tariffs_.add({kind.pool, whole.scarcity, whole.blocks});

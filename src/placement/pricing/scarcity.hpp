@@ -1,6 +1,5 @@
 #pragma once
 
-#include <span>
 #include <vector>
 
 #include "berth/placement/pricing/forecast.hpp"
@@ -13,19 +12,22 @@ namespace berth::pricing {
 class Scarcity {
  public:
   /// `supply` is in GPUs, and above zero for each kind that has any.
-  Scarcity(const Catalog& catalog, std::span<const WorkerClass> classes,
+  Scarcity(const Catalog& catalog, const Forecast& forecast,
            const IdVector<KindId, double>& supply);
 
   /// What a GPU of this kind is worth, if a typical one is worth 1.
   double price(KindId kind) const;
 
-  /// The part of a class, by its position in `classes`, that would go to this kind.
+  /// The part of a class, by its position in the forecast, that would go to this kind.
   double part(std::size_t position, KindId kind) const {
     return suits_[position * kinds_ + index_of(kind)] * pull_[index_of(kind)] * spread_[position];
   }
 
  private:
+  void balance(const std::vector<double>& volumes, const IdVector<KindId, double>& supply);
+
   std::size_t kinds_;
+  double power_;
   /// By class, then kind.
   std::vector<double> suits_;
   /// By kind: supply times the factor that balances it.

@@ -114,6 +114,16 @@ TEST(Berth, PacksSharesThatAreNoWholeHundredths) {
   }
 }
 
+TEST(Berth, OpensNoGpusForSmallSharesThatMayNeverCome) {
+  // No packing of these is good, so much is left in holes; that must not pass for demand.
+  for (const char* jobs : {"gpus\n0.333\n0.667\n0.505\n0.142", "gpus\n0.6\n0.55\n0.3\n0.2"}) {
+    const Inputs inputs = parse_inputs("256x8", jobs);
+    const auto [berth, fgd] = contest(inputs.cluster, inputs.jobs, "fgd", {.fill = 1, .runs = 3},
+                                      &Outcome::allocated_percent);
+    EXPECT_GT(berth, fgd - 0.1) << jobs;
+  }
+}
+
 TEST(Berth, KeepsLargeCardsForLargeRequestsInGpuMemory) {
   const Inputs inputs = parse_inputs("count,gpus,gpu_memory\n32,8,80Gi\n32,8,16Gi",
                                      "gpu_memory\n4Gi\n8Gi\n16Gi\n40Gi\n70Gi");

@@ -9,14 +9,18 @@ namespace berth::pricing {
 namespace {
 
 /// In GPUs: fillings whose prices differ by about this much are near equals.
-constexpr double kTemperature = 0.007;
+constexpr double kTemperature = 0.009;
 /// Prices start from the last ones, so a few rounds keep up with the market.
 constexpr int kRounds = 10;
 /// In temperatures: the most that a price moves in one round.
 constexpr double kMostStep = 3;
 /// Whole GPUs on offer, for each one that is free. No packing wastes more than half, so there are
 /// enough to keep their price at 1 until the overflow outweighs them.
-constexpr double kAmpleGpus = 2.5;
+constexpr double kAmpleGpus = 2;
+/// Workers that come after the last whole GPU can only fill holes, so a GPU is worth opening for
+/// them only up to this price for each GPU of their size, give or take the second figure.
+constexpr double kReserve = 1.2;
+constexpr double kElasticity = 0.05;
 /// Free GPU loses half its worth when the node has only this part of the CPU or memory that its
 /// likely tenants ask for. It is low because a policy can wait for frugal tenants; it has fewer to
 /// choose from for a hole than for a whole GPU.
@@ -108,9 +112,10 @@ double gpus_in(std::size_t count, std::size_t cells) {
   return static_cast<double>(count) / static_cast<double>(cells);
 }
 
-/// Moves each size's markup until its use meets its demand, and returns the fillings' weights.
-std::vector<double> balance(std::vector<Size>& sizes, const std::vector<double>& holes,
-                            double demand_per_device, std::vector<double>& markups) {
+/// Moves each size's markup until its use meets its demand, and returns the fillings' weights. For
+/// each of its devices a size expects `sure` workers, and `optional` more if it is cheap.
+std::vector<double> balance(std::vector<Size>& sizes, const std::vector<double>& holes, double sure,
+                            double optional, std::vector<double>& markups) {
   std::vector<double> fillings(holes.size());
   const auto share_of = [&](const Size& size) { return gpus_in(size.cells, holes.size() - 1); };
   for (int round = 0;; ++round) {
@@ -126,8 +131,10 @@ std::vector<double> balance(std::vector<Size>& sizes, const std::vector<double>&
     if (round == kRounds) return fillings;
     count_use(sizes, fillings, holes);
     for (const Size& size : sizes) {
+      const double price_per_gpu = 1 + markups[size.cells] * kTemperature / share_of(size);
+      const double taken = 1 / (1 + std::exp((price_per_gpu - kReserve) / kElasticity));
       const double shortfall =
-          std::log((size.devices * demand_per_device + 1e-9) / (size.use + 1e-100));
+          std::log((size.devices * (sure + taken * optional) + 1e-9) / (size.use + 1e-100));
       // About 1 / share workers share a GPU and all move at once; a full step would overshoot.
       const double step = shortfall * std::min(1.0, 1.5 * share_of(size));
       markups[size.cells] += std::clamp(step, -kMostStep, kMostStep);
@@ -155,7 +162,7 @@ void HolePrices::update(const HoleMarket& market, double turnover) {
   for (const auto& [size, count] : market.holes) holes[cell_below(size, cells_)] += count;
   holes[cells_] = kAmpleGpus * market.whole_gpus + 1;
   const std::vector<double> fillings =
-      balance(sizes, holes, (market.whole_gpus + market.overflow) / volume, markup_);
+      balance(sizes, holes, market.whole_gpus / volume, market.overflow / volume, markup_);
 
   for (std::size_t hole = 0; hole < cells_; ++hole) {
     const double gpus = gpus_in(hole, cells_);

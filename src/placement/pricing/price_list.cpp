@@ -14,8 +14,9 @@ namespace {
 constexpr double kRecycled = 0.04;
 /// And the part that always does, so that a kind that is sold out keeps a finite price.
 constexpr double kLeastSupply = 0.01;
-/// In a cluster that only fills, demand is expected to outlast the whole GPUs by this part of it.
-constexpr double kOverflow = 0.15;
+/// A cluster whose last whole GPU has gone still looks to have room, in its holes, so jobs keep
+/// coming. If nothing leaves, expect this many GPUs of them for each GPU in holes.
+constexpr double kOverflow = 2;
 /// Until workers are seen, each GPU is expected to want this part of its even share of the node.
 constexpr double kPriorAppetite = 0.7;
 
@@ -49,7 +50,10 @@ void PriceList::update(const Forecast& forecast) {
     const NodeState& node = cohort.state;
     const Kind& kind = catalog_.kinds()[node.kind];
     const auto nodes = static_cast<double>(cohort.size());
-    for (const Share hole : node.holes) markets[node.pool].holes.push_back({hole, nodes});
+    for (const Share hole : node.holes) {
+      markets[node.pool].holes.push_back({hole, nodes});
+      markets[node.pool].overflow += (1 - turnover) * kOverflow * nodes * in_gpus(hole);
+    }
     supply[node.kind] += nodes * on_offer(node.whole, kind.gpus);
     cpu += nodes * on_offer(node.free.cpu.real(), kind.capacity.cpu.real());
   });
@@ -61,7 +65,6 @@ void PriceList::update(const Forecast& forecast) {
     const Kind& kind = catalog_.kinds()[id];
     tariffs_[id] = {kind.pool, scarcity.price(id), BlockPrices(kind, blocks)};
     markets[kind.pool].whole_gpus += supply[id];
-    markets[kind.pool].overflow += (1 - turnover) * kOverflow * kind.nodes * kind.gpus;
   }
   add_buyers(markets, forecast, scarcity);
   for (const PoolId pool : holes_.ids()) holes_[pool].update(markets[pool], turnover);

@@ -93,8 +93,7 @@ const Need& Catalog::need(Request request) {
 void Catalog::sort_into_kinds() {
   absl::flat_hash_map<std::tuple<PoolId, int, Resources>, KindId> known;
   kinds_.clear();
-  for (std::size_t i = 0; i < cluster_.nodes.size(); ++i) {
-    const auto id = static_cast<NodeId>(i);
+  for (const NodeId id : kind_of_.ids()) {
     const Node& node = cluster_[id];
     const auto [kind, is_new] = known.try_emplace({pool_of_[id], node.gpus, node.capacity});
     if (is_new) kind->second = kinds_.add({pool_of_[id], node.gpus, node.capacity, 0, id});

@@ -22,9 +22,10 @@ constexpr double kHalfSuited = 0.6;
 
 double power_for(const Forecast& forecast) {
   // Requests in GPU memory make a larger card dearer for good, whether or not jobs leave.
+  const double all_gpus = forecast.gpus();
   double by_memory = 0;
   for (const WorkerClass& workers : forecast.classes()) {
-    if (workers.ask->need->gpu_memory > Bytes{}) by_memory += workers.gpus() / forecast.gpus();
+    if (workers.ask->need->gpu_memory > Bytes{}) by_memory += workers.gpus() / all_gpus;
   }
   return std::lerp(kPricePower, kPowerTurning,
                    forecast.turnover() * (1 - std::sqrt(std::min(by_memory, 1.0))));

@@ -120,7 +120,7 @@ Parts take_apart(std::string_view text) {
       refuse_date();
     }
   }
-  if (parts.count != (parts.named_month == 0 ? 3 : 2)) refuse_date();
+  if (parts.count != (parts.named_month == 0 ? 3U : 2U)) refuse_date();
   return parts;
 }
 

@@ -35,6 +35,7 @@ class Simulate : public testing::Test {
 
   Result shell(const std::string& command) const {
     const std::string line = "cd '" + (folder / ".").string() + "' && (" + command + ") >out 2>err";
+    // NOLINTNEXTLINE(bugprone-command-processor): the program is run as a user runs it.
     const int status = std::system(line.c_str());
     return {WEXITSTATUS(status), read("out"), read("err")};
   }

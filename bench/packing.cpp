@@ -31,7 +31,7 @@ class Refusals final : public Observer {
                 const Cluster& /*cluster*/) override {
     count(time, job, 0);
   }
-  void on_finish(Time /*time*/, const TraceJob& /*job*/) override {}
+  void on_stop(Time /*time*/, const TraceJob& /*job*/, StopReason /*reason*/) override {}
   void on_drop(Time time, const TraceJob& job, std::string_view /*reason*/) override {
     count(time, job, 1);
   }

@@ -1,5 +1,6 @@
 #include "berth/formats/event_log.hpp"
 
+#include <array>
 #include <iterator>
 
 #include <fmt/format.h>
@@ -27,8 +28,10 @@ void EventLog::on_start(Time time, const TraceJob& job, const Placement& placeme
   write(time, "start", job, workers);
 }
 
-void EventLog::on_finish(Time time, const TraceJob& job) {
-  write(time, "stop", job, R"("reason":"finished")");
+void EventLog::on_stop(Time time, const TraceJob& job, StopReason reason) {
+  static constexpr std::array kReasons{R"("reason":"finished")", R"("reason":"preempted")",
+                                       R"("reason":"moved")"};
+  write(time, "stop", job, kReasons[static_cast<std::size_t>(reason)]);
 }
 
 void EventLog::on_drop(Time time, const TraceJob& job, std::string_view reason) {

@@ -50,14 +50,17 @@ struct Request {
 
 /// Workers that are alike.
 struct Role {
+  /// The fewest that the job can run with.
   int workers = 1;
   Request request{};
+  /// How many more it can use. A driver submits each of these on its own, as a member of the gang.
+  int elastic = 0;
 
   bool operator==(const Role&) const = default;
 
   template <class Hash>
   friend Hash AbslHashValue(Hash hash, const Role& role) {
-    return Hash::combine(std::move(hash), role.workers, role.request);
+    return Hash::combine(std::move(hash), role.workers, role.request, role.elastic);
   }
 };
 

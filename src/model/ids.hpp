@@ -14,6 +14,8 @@ enum class NodeId : std::uint32_t {};
 enum class JobId : std::uint32_t {};
 /// A distinct `Demand`, as numbered by the placer that was told of it.
 enum class DemandId : std::uint32_t {};
+/// A queue's position in its tree.
+enum class QueueId : std::uint32_t {};
 
 template <class Id>
   requires std::is_enum_v<Id>

@@ -46,7 +46,7 @@ std::string describe(const Request& request, const Cluster& cluster) {
 
 std::string describe(const Demand& demand, const Cluster& cluster) {
   std::vector<std::string> parts;
-  for (const auto& [workers, request] : demand) {
+  for (const auto& [workers, request, elastic] : demand) {
     const bool alone = demand.size() == 1 && workers == 1;
     parts.push_back((alone ? "" : counted(workers, "worker") + " of ") +
                     describe(request, cluster));

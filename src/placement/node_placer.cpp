@@ -13,7 +13,7 @@ namespace {
 std::unique_ptr<Policy> make_policy(Ledger& ledger, const NodePlacer::Options& options) {
   absl::btree_map<AskId, Precedent> by_ask;
   for (const auto& [demand, jobs] : options.history) {
-    for (const auto& [workers, request] : *demand) {
+    for (const auto& [workers, request, elastic] : *demand) {
       const Ask& ask = ledger.ask(request);
       by_ask.try_emplace(ask.id, Precedent{&ask}).first->second.workers += jobs * workers;
     }
@@ -26,7 +26,7 @@ std::unique_ptr<Policy> make_policy(Ledger& ledger, const NodePlacer::Options& o
 
 absl::InlinedVector<Crew, 1> compile(Ledger& ledger, const Demand& demand) {
   absl::InlinedVector<Crew, 1> crews;
-  for (const auto& [workers, request] : demand) crews.push_back({&ledger.ask(request), workers});
+  for (const Role& role : demand) crews.push_back({&ledger.ask(role.request), role.workers});
   return crews;
 }
 

@@ -76,6 +76,8 @@ struct PolicyInfo {
   std::unique_ptr<Policy> (*make)(const PolicyContext&) = nullptr;
   /// The policy is defined on a workload that it knows beforehand.
   bool needs_history = false;
+  /// The name of the queue order that it comes with.
+  std::string_view order = "skip";
 };
 
 /// The built-in policies, the default first.

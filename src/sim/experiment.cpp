@@ -34,6 +34,9 @@ Outcome run_once(const Cluster& cluster, const Workload& workload, const Experim
   RunOptions options{.policy = &policy,
                      .order = experiment.order,
                      .wait = experiment.queues(),
+                     .preemption = experiment.preemption,
+                     .defrag = experiment.defrag,
+                     .restart_cost = experiment.restart_cost,
                      .history = experiment.history,
                      .seed = seed_for(Stream::kPolicy, seed),
                      .explain = run == 0 ? experiment.explain : std::string_view()};

@@ -16,6 +16,10 @@ struct Experiment {
   std::vector<const PolicyInfo*> policies{};
   const OrderInfo* order = orders().data();
   bool wait = true;
+  /// As in `RunOptions`.
+  Preemption preemption{};
+  Defrag defrag{};
+  Time restart_cost = RunOptions{}.restart_cost;
   /// Fill the cluster to this load, as FGD's authors do, in place of replaying the jobs' times.
   std::optional<double> fill{};
   /// Without one, a policy that needs a history studies the jobs themselves.

@@ -27,17 +27,18 @@ double quantile(std::vector<Time>& times, double fraction) {
 
 }  // namespace
 
-Meter::Meter(const NodePlacer& placer, std::span<const TraceJob> jobs)
+Meter::Meter(const NodePlacer& placer, const Workload& workload)
     : placer_(placer),
       capacity_(in_gpus(placer.ledger().catalog().cluster().gpu_capacity())),
-      any_ends_(
-          std::ranges::any_of(jobs, [](const TraceJob& job) { return job.duration.has_value(); })),
-      first_(jobs.empty() ? Time{} : jobs.front().submit),
-      arrival_span_(jobs.empty() ? Time{} : jobs.back().submit - first_),
+      any_ends_(std::ranges::any_of(workload.jobs,
+                                    [](const TraceJob& job) { return job.duration.has_value(); })),
+      first_(workload.jobs.empty() ? Time{} : workload.jobs.front().submit),
+      arrival_span_(workload.jobs.empty() ? Time{} : workload.jobs.back().submit - first_),
       now_(first_),
       sampled_until_(first_) {}
 
 void Meter::advance(Time now) {
+  clock_ = now;
   if (now == now_ || !any_ends_) return;
   running_.seconds += in_seconds(now - now_);
   running_.allocated += in_seconds(now - now_) * allocated();
@@ -50,7 +51,7 @@ void Meter::advance(Time now) {
   }
 }
 
-void Meter::arrived(DemandId demand, Share volume) {
+void Meter::arrived(const TraceJob& /*job*/, DemandId demand, Share volume) {
   Tally& tally = tallies_.reach(demand);
   tally.volume = volume;
   ++tally.waiting;
@@ -64,15 +65,17 @@ void Meter::never_fits() {
   ++outcome_.dropped;
 }
 
-void Meter::started(DemandId demand, Time wait) {
+void Meter::started(const TraceJob& job, DemandId demand, bool is_first) {
   --tallies_[demand].waiting;
+  if (!is_first) return;
+  const Time wait = clock_ - job.submit;
   ++outcome_.started;
   waits_.push_back(wait);
   if (tallies_[demand].volume > kWholeGpu) multi_gpu_waits_.push_back(wait);
   keep();
 }
 
-void Meter::dropped(DemandId demand) {
+void Meter::dropped(const TraceJob& /*job*/, DemandId demand) {
   Tally& tally = tallies_[demand];
   --tally.waiting;
   ++tally.dropped_lately;
@@ -81,7 +84,17 @@ void Meter::dropped(DemandId demand) {
   dropped_gpus_ += in_gpus(tally.volume);
 }
 
-void Meter::finishing() {
+void Meter::holds(const TraceJob& /*job*/, Share /*change*/) {}
+
+void Meter::preempted(const TraceJob& /*job*/, DemandId demand, double /*lost_gpu_seconds*/) {
+  Tally& tally = tallies_[demand];
+  ++tally.waiting;
+  if (!std::exchange(tally.is_listed, true)) wanting_.push_back(demand);
+}
+
+void Meter::moved(const TraceJob& /*job*/, double /*lost_gpu_seconds*/) {}
+
+void Meter::finishing(const TraceJob& /*job*/) {
   if (kept_.seconds == 0) kept_ = snapshot();
   any_finished_ = true;
 }

@@ -15,18 +15,24 @@ namespace berth {
 /// that span is a single moment, they describe that last moment.
 class Meter {
  public:
-  /// `placer` must outlive the meter. `jobs` are all that will arrive, in order.
-  Meter(const NodePlacer& placer, std::span<const TraceJob> jobs);
+  /// Both must outlive the meter.
+  Meter(const NodePlacer& placer, const Workload& workload);
 
   /// The cluster has stood as it is since the last call, and is about to change.
   void advance(Time now);
   /// A job that could fit has joined the queue.
-  void arrived(DemandId demand, Share volume);
+  void arrived(const TraceJob& job, DemandId demand, Share volume);
   void never_fits();
-  void started(DemandId demand, Time wait);
-  void dropped(DemandId demand);
+  /// A waiting job runs: for the first time, or again after it was preempted.
+  void started(const TraceJob& job, DemandId demand, bool is_first);
+  void dropped(const TraceJob& job, DemandId demand);
   /// A job is about to leave.
-  void finishing();
+  void finishing(const TraceJob& job);
+  /// The job holds so much more GPU, or less. This follows every start, stop and resize.
+  void holds(const TraceJob& job, Share change);
+  /// A running job waits again, or runs elsewhere; either will cost it so much more GPU time.
+  void preempted(const TraceJob& job, DemandId demand, double lost_gpu_seconds);
+  void moved(const TraceJob& job, double lost_gpu_seconds);
   /// All that could be decided for now has been.
   void settled();
 
@@ -60,6 +66,7 @@ class Meter {
   bool any_ends_;
   Time first_;
   Time arrival_span_;
+  Time clock_{};
   Time now_;
   Time sampled_until_;
   Outcome outcome_;

@@ -38,7 +38,7 @@ class Simulation {
         enrolled_(workload.demands.size()),
         placer_(cluster, {options.policy, past_demands(options.history), options.seed}),
         scheduler_(placer_, *options.order),
-        meter_(placer_, workload.jobs) {}
+        meter_(placer_, workload) {}
 
   Outcome run() {
     const std::vector<TraceJob>& jobs = workload_.jobs;
@@ -95,7 +95,7 @@ class Simulation {
     }
     unused_.pop_back();
     slots_[id] = {&job, *demand, true};
-    meter_.arrived(*demand, volumes_[job.demand]);
+    meter_.arrived(job, *demand, volumes_[job.demand]);
     if (is_explained) {
       explained_ = id;
       placer_.watch(id);
@@ -108,7 +108,8 @@ class Simulation {
     scheduler_.confirm(id);
     is_waiting = false;
     if (job->duration) departures_.emplace(now_ + *job->duration, id);
-    meter_.started(demand, now_ - job->submit);
+    meter_.started(*job, demand, true);
+    meter_.holds(*job, held_by(id));
     if (options_.observer) options_.observer->on_start(now_, *job, placer_.placement(id), cluster_);
     if (explained_ == id) {
       for (const std::string& line : placer_.rationale()) tell("starts on " + line);
@@ -120,10 +121,11 @@ class Simulation {
   void finish() {
     const JobId id = departures_.top().second;
     departures_.pop();
-    meter_.finishing();
+    meter_.finishing(*slots_[id].job);
+    meter_.holds(*slots_[id].job, Share{} - held_by(id));
     scheduler_.end(id);
     unused_.push_back(id);
-    if (options_.observer) options_.observer->on_finish(now_, *slots_[id].job);
+    if (options_.observer) options_.observer->on_stop(now_, *slots_[id].job, StopReason::kFinished);
   }
 
   void drop(JobId id, std::string_view why) {
@@ -135,7 +137,7 @@ class Simulation {
     scheduler_.end(id);
     is_waiting = false;
     unused_.push_back(id);
-    meter_.dropped(demand);
+    meter_.dropped(*job, demand);
     if (options_.observer) {
       options_.observer->on_drop(now_, *job, fmt::format("{} {}", why, asked_by(*job)));
     }
@@ -150,6 +152,12 @@ class Simulation {
     }
     std::ranges::sort(stuck);
     for (const auto& [job, id] : stuck) drop(id, "nothing is left to end, and it still waits for");
+  }
+
+  Share held_by(JobId id) const {
+    Share held;
+    for (const Seat& seat : placer_.placement(id)) held += seat.gpu_volume();
+    return held;
   }
 
   std::string obstacle(DemandId demand) {

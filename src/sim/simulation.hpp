@@ -11,6 +11,8 @@
 
 namespace berth {
 
+enum class StopReason : std::uint8_t { kFinished, kPreempted, kMoved };
+
 /// Hears each event of a run, in order.
 class Observer {
  public:
@@ -19,7 +21,11 @@ class Observer {
   /// Seats name nodes of `cluster`, which is the one that this run uses.
   virtual void on_start(Time time, const TraceJob& job, const Placement& placement,
                         const Cluster& cluster) = 0;
-  virtual void on_finish(Time time, const TraceJob& job) = 0;
+  /// All its workers stop. A job that is moved or preempted starts again later.
+  virtual void on_stop(Time time, const TraceJob& job, StopReason reason) = 0;
+  /// Elastic workers join a running job, or are evicted from it.
+  virtual void on_resize(Time /*time*/, const TraceJob& /*job*/, bool /*grows*/,
+                         const Placement& /*workers*/, const Cluster& /*cluster*/) {}
   virtual void on_drop(Time time, const TraceJob& job, std::string_view reason) = 0;
 };
 
@@ -28,6 +34,10 @@ struct RunOptions {
   const OrderInfo* order = orders().data();
   /// If false, a job that fits nowhere on arrival is dropped.
   bool wait = true;
+  Preemption preemption{};
+  Defrag defrag{};
+  /// A job that is moved or preempted keeps its progress, and runs this much longer.
+  Time restart_cost = std::chrono::seconds(300);
   /// What the policy may study beforehand, if anything.
   const Workload* history = nullptr;
   std::uint64_t seed = 0;

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "berth/model/demand.hpp"
+#include "berth/model/queues.hpp"
 
 namespace berth {
 
@@ -22,8 +23,15 @@ struct TraceJob {
   /// Higher goes first.
   std::int32_t priority = 0;
   Time submit{};
-  /// Without one the job never ends.
+  /// With all its workers, elastic ones included. Without one the job never ends.
   std::optional<Time> duration{};
+  /// What its owner said of it, which may be false. Nothing stops the job there.
+  std::optional<Time> time_limit{};
+  QueueId queue{};
+  bool movable = true;
+  bool preemptible = true;
+  /// It is meant to run until someone stops it.
+  bool service = false;
 };
 
 struct Workload {
@@ -31,6 +39,8 @@ struct Workload {
   std::vector<Demand> demands{};
   /// By submit time; jobs submitted together keep their file's order.
   std::vector<TraceJob> jobs{};
+  /// Those of the queue file, or else one for each name that the jobs use. Never empty.
+  Queues queues{Queue{"default"}};
 };
 
 }  // namespace berth

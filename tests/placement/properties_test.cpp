@@ -198,7 +198,7 @@ bool has_room(std::vector<PlainNode> nodes, const Role& role) {
 
 bool serves(const Placement& placement, const Demand& demand, const Cluster& cluster) {
   std::size_t next = 0;
-  for (const auto& [workers, request] : demand) {
+  for (const auto& [workers, request, elastic] : demand) {
     for (int worker = 0; worker < workers; ++worker) {
       const Seat& seat = placement.at(next++);
       if (!request.constraint.allows(cluster[seat.node]) ||

@@ -41,7 +41,7 @@ class Scenario final : private Observer {
       for (const auto gpu : seat.gpus) text += std::exchange(separator, ',') + std::to_string(gpu);
     }
   }
-  void on_finish(Time /*time*/, const TraceJob& /*job*/) override {}
+  void on_stop(Time /*time*/, const TraceJob& /*job*/, StopReason /*reason*/) override {}
   void on_drop(Time /*time*/, const TraceJob& job, std::string_view reason) override {
     dropped[job.name] = reason;
   }

@@ -73,9 +73,19 @@ Request to_request(const Record& record) {
   return request;
 }
 
+/// How many of its `workers` the job can do without.
+int elastic_of(const Record& record, std::optional<std::int64_t> workers) {
+  const std::optional<std::int64_t> fewest = record.whole(Field::kMinWorkers, 1, kMaxWorkersPerJob);
+  if (!fewest) return 0;
+  if (!workers) record.refuse(Field::kMinWorkers, "needs workers; give the most that the job uses");
+  if (*fewest > *workers) record.refuse(Field::kMinWorkers, "is more than workers; lower it");
+  return static_cast<int>(*workers - *fewest);
+}
+
 Demand to_demand(const Record& record, Splitter& splitter) {
   Request request = to_request(record);
   const std::optional<std::int64_t> workers = record.whole(Field::kWorkers, 1, kMaxWorkersPerJob);
+  const int elastic = elastic_of(record, workers);
   // Only pods have thousandths of a GPU, and a pod is one worker however large.
   if (!workers && !record.text(Field::kGpuMilli).empty()) return {{1, std::move(request)}};
   if (!workers) return splitter.split(std::move(request));
@@ -90,7 +100,7 @@ Demand to_demand(const Record& record, Splitter& splitter) {
   check_total(cpu.count, kMaxCpu.count, "millicores");
   check_total(memory.count, kMaxMemory.count, "bytes of memory");
   for (const Count items : named) check_total(items.count, kMaxCount.count, "of a resource");
-  return {{static_cast<int>(*workers), std::move(request)}};
+  return {{static_cast<int>(*workers) - elastic, std::move(request), elastic}};
 }
 
 }  // namespace
@@ -98,8 +108,8 @@ Demand to_demand(const Record& record, Splitter& splitter) {
 DemandReader::DemandReader(const Sheet& sheet, Splitter& splitter)
     : splitter_(splitter), columns_(sheet.resources) {
   using enum Field;
-  for (const Field field :
-       {kWorkers, kGpus, kGpuMilli, kGpuModel, kGpuMemory, kCpus, kMemory, kNodeSelector, kShape}) {
+  for (const Field field : {kWorkers, kMinWorkers, kGpus, kGpuMilli, kGpuModel, kGpuMemory, kCpus,
+                            kMemory, kNodeSelector, kShape}) {
     if (sheet[field]) columns_.push_back(sheet[field]);
   }
 }

@@ -26,9 +26,13 @@ enum class Field : std::uint8_t {
   kSubmit,
   kDuration,
   kWorkers,
+  kMinWorkers,
   kPriority,
   kQueue,
   kTimeLimit,
+  kMovable,
+  kPreemptible,
+  kService,
   kNodeSelector,
   kShape,
   // Of Alibaba's pod lists.

@@ -35,8 +35,8 @@ Inputs read_rows(Sheets sheets) {
   if (sheets.short_form) cluster.nodes = std::move(*sheets.short_form);
   if (sheets.nodes) cluster.nodes = read_nodes(*sheets.nodes);
   Splitter splitter(cluster);
-  if (sheets.jobs) inputs.jobs = read_jobs(*sheets.jobs, splitter, inputs.notes);
-  if (sheets.history) inputs.history = read_jobs(*sheets.history, splitter, inputs.notes);
+  if (sheets.jobs) inputs.jobs = read_jobs(*sheets.jobs, splitter, {}, inputs.notes);
+  if (sheets.history) inputs.history = read_jobs(*sheets.history, splitter, {}, inputs.notes);
   return inputs;
 }
 

@@ -47,19 +47,34 @@ std::optional<Time> duration_of(const Record& record, Time submit, Timeline& tim
   return *end - start;
 }
 
-TraceJob to_job(const Record& record, DemandReader& demands, Timeline& timeline) {
+/// Slurm has three words for no limit, and zero.
+std::optional<Time> time_limit_of(const Record& record) {
+  if (is_one_of(record.text(Field::kTimeLimit), "unlimited infinite partition_limit")) return {};
+  const std::optional<Time> limit = record.span(Field::kTimeLimit);
+  return limit > Time{} ? limit : std::nullopt;
+}
+
+QueueId queue_of(const Record& record, QueueDirectory& queues) {
+  try {
+    return queues.find(record.text(Field::kQueue));
+  } catch (const BadValue& problem) {
+    record.refuse(Field::kQueue, problem.what());
+  }
+}
+
+TraceJob to_job(const Record& record, DemandReader& demands, Timeline& timeline,
+                QueueDirectory& queues) {
   constexpr std::int64_t kMaxPriority = std::numeric_limits<std::int32_t>::max();
   TraceJob job{.name = std::string(record.text(Field::kName)), .demand = demands.read(record)};
   job.priority = static_cast<std::int32_t>(
       record.whole(Field::kPriority, -kMaxPriority - 1, kMaxPriority).value_or(0));
   job.submit = timeline.read(record, Field::kSubmit).value_or(Time{});
   job.duration = duration_of(record, job.submit, timeline);
-
-  // Nothing uses these yet, but a file that is accepted now must still be when something does.
-  record.text(Field::kQueue);
-  if (!is_one_of(record.text(Field::kTimeLimit), "unlimited infinite partition_limit")) {
-    record.span(Field::kTimeLimit);
-  }
+  job.time_limit = time_limit_of(record);
+  job.queue = queue_of(record, queues);
+  job.movable = record.flag(Field::kMovable).value_or(job.movable);
+  job.preemptible = record.flag(Field::kPreemptible).value_or(job.preemptible);
+  job.service = record.flag(Field::kService).value_or(job.service);
   return job;
 }
 
@@ -82,7 +97,8 @@ bool looks_like_day_numbers(const std::vector<TraceJob>& sorted) {
 
 }  // namespace
 
-Workload read_jobs(const Sheet& sheet, Splitter& splitter, std::vector<std::string>& notes) {
+Workload read_jobs(const Sheet& sheet, Splitter& splitter, QueueDirectory queues,
+                   std::vector<std::string>& notes) {
   const Table& table = *sheet.table;
   if (table.row_bound > kMaxJobs) {
     refuse({table.file, table.header_line},
@@ -95,7 +111,7 @@ Workload read_jobs(const Sheet& sheet, Splitter& splitter, std::vector<std::stri
   DemandReader demands(sheet, splitter);
   Timeline timeline;
   Record::for_each(sheet, [&](const Record& record) {
-    jobs.push_back(to_job(record, demands, timeline));
+    jobs.push_back(to_job(record, demands, timeline, queues));
     lines.push_back(static_cast<std::uint32_t>(record.line()));
   });
   settle_names(jobs, lines, sheet, "job-");
@@ -105,7 +121,7 @@ Workload read_jobs(const Sheet& sheet, Splitter& splitter, std::vector<std::stri
         {table.file, table.header_line, "submit"},
         "read as seconds; if these are a spreadsheet's day numbers, name the column submit_days"));
   }
-  return {std::move(demands).demands(), std::move(jobs)};
+  return {std::move(demands).demands(), std::move(jobs), std::move(queues).queues()};
 }
 
 }  // namespace berth

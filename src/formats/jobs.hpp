@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "berth/formats/queue_directory.hpp"
 #include "berth/formats/sheet.hpp"
 #include "berth/formats/splitter.hpp"
 #include "berth/sim/workload.hpp"
@@ -10,6 +11,7 @@
 namespace berth {
 
 /// Throws `InputError`.
-Workload read_jobs(const Sheet& sheet, Splitter& splitter, std::vector<std::string>& notes);
+Workload read_jobs(const Sheet& sheet, Splitter& splitter, QueueDirectory queues,
+                   std::vector<std::string>& notes);
 
 }  // namespace berth

@@ -162,4 +162,10 @@ double to_quantity(std::string_view text, Measure measure, std::optional<double>
   return number * bare_unit.value_or(1);
 }
 
+bool to_flag(std::string_view text) {
+  if (is_one_of(text, "true yes 1 y t on 1.0 wahr vrai verdadero")) return true;
+  if (is_one_of(text, "false no 0 n f off 0.0 falsch faux falso")) return false;
+  throw BadValue("is neither yes nor no; write true or false");
+}
+
 }  // namespace berth

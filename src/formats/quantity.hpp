@@ -31,4 +31,7 @@ double take_number(std::string_view& text, Notation& notation);
 double to_quantity(std::string_view text, Measure measure, std::optional<double> bare_unit,
                    Notation& notation);
 
+/// Yes or no, as people, programs and spreadsheets write them.
+bool to_flag(std::string_view text);
+
 }  // namespace berth

@@ -133,6 +133,10 @@ std::optional<std::int64_t> Record::whole(Field field, std::int64_t min, std::in
   });
 }
 
+std::optional<bool> Record::flag(Field field) const {
+  return read(sheet_[field], [](std::string_view text, const Column&) { return to_flag(text); });
+}
+
 std::optional<Bytes> Record::bytes(Field field) const {
   return read(sheet_[field], [&](std::string_view text, const Column& column) {
     const double size = to_quantity(text, column.measure, column.unit, notation_);

@@ -43,6 +43,7 @@ class Record {
   /// In the base unit of the field's measure.
   std::optional<double> quantity(Field field, std::int64_t max) const;
   std::optional<std::int64_t> whole(Field field, std::int64_t min, std::int64_t max) const;
+  std::optional<bool> flag(Field field) const;
   std::optional<Bytes> bytes(Field field) const;
   std::optional<Time> span(Field field) const;
   std::optional<Moment> moment(Field field) const;

@@ -47,9 +47,11 @@ std::string describe(const Request& request, const Cluster& cluster) {
 std::string describe(const Demand& demand, const Cluster& cluster) {
   std::vector<std::string> parts;
   for (const auto& [workers, request, elastic] : demand) {
-    const bool alone = demand.size() == 1 && workers == 1;
-    parts.push_back((alone ? "" : counted(workers, "worker") + " of ") +
-                    describe(request, cluster));
+    const bool alone = demand.size() == 1 && workers + elastic == 1;
+    const std::string count = elastic > 0
+                                  ? fmt::format("{} to {} workers", workers, workers + elastic)
+                                  : counted(workers, "worker");
+    parts.push_back((alone ? "" : count + " of ") + describe(request, cluster));
   }
   return fmt::format("{}", fmt::join(parts, " and "));
 }

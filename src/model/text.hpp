@@ -19,7 +19,7 @@ std::string describe(Bytes bytes);
 /// "0.25 GPU (T4), 4 CPUs, 16Gi memory".
 std::string describe(const Request& request, const Cluster& cluster);
 
-/// "4 workers of 8 GPUs, 64 CPUs".
+/// "4 workers of 8 GPUs, 64 CPUs", or with elastic ones "2 to 4 workers of 8 GPUs".
 std::string describe(const Demand& demand, const Cluster& cluster);
 
 }  // namespace berth

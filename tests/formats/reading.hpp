@@ -29,6 +29,8 @@ inline std::vector<std::string> read_jobs(std::string_view text) {
   return jobs_in(parse_inputs("4x8", text));
 }
 
+inline std::vector<Queue> listed(const Queues& queues) { return {queues.begin(), queues.end()}; }
+
 /// Of the first job.
 inline Request request_in(std::string_view text) {
   return parse_inputs("4x8", text).jobs.demands.at(0).at(0).request;

@@ -6,6 +6,7 @@
 #include "berth/formats/jobs.hpp"
 #include "berth/formats/named_resources.hpp"
 #include "berth/formats/nodes.hpp"
+#include "berth/formats/queue_file.hpp"
 #include "berth/model/input_error.hpp"
 #include "berth/os/read_file.hpp"
 
@@ -21,6 +22,7 @@ struct Sheets {
   std::optional<Sheet> nodes{};
   std::optional<Sheet> jobs{};
   std::optional<Sheet> history{};
+  std::optional<QueueFile> queues{};
 };
 
 Inputs read_rows(Sheets sheets) {
@@ -34,8 +36,15 @@ Inputs read_rows(Sheets sheets) {
       match_resources(sheets.nodes ? &*sheets.nodes : nullptr, workloads, inputs.notes);
   if (sheets.short_form) cluster.nodes = std::move(*sheets.short_form);
   if (sheets.nodes) cluster.nodes = read_nodes(*sheets.nodes);
+  QueueDirectory queues;
+  if (sheets.queues) {
+    sheets.queues->check_against(cluster, inputs.notes);
+    inputs.preemption = sheets.queues->preemption;
+    inputs.jobs.queues = sheets.queues->queues;
+    queues = QueueDirectory(sheets.queues->queues);
+  }
   Splitter splitter(cluster);
-  if (sheets.jobs) inputs.jobs = read_jobs(*sheets.jobs, splitter, {}, inputs.notes);
+  if (sheets.jobs) inputs.jobs = read_jobs(*sheets.jobs, splitter, queues, inputs.notes);
   if (sheets.history) inputs.history = read_jobs(*sheets.history, splitter, {}, inputs.notes);
   return inputs;
 }
@@ -57,15 +66,18 @@ Inputs read_inputs(const InputPaths& paths) {
     throw InputError(paths.cluster + ": no such file; give a file, or nodes x GPUs such as 128x8");
   }
   if (!sheets.short_form) sheets.nodes = open_sheet(paths.cluster, Subject::kNodes);
+  if (!paths.queues.empty()) sheets.queues = read_queue_file(paths.queues);
   if (!paths.jobs.empty()) sheets.jobs = open_sheet(paths.jobs, Subject::kJobs);
   if (!paths.history.empty()) sheets.history = open_sheet(paths.history, Subject::kJobs);
   return read_rows(std::move(sheets));
 }
 
-Inputs parse_inputs(std::string_view cluster_text, std::string_view jobs_text) {
+Inputs parse_inputs(std::string_view cluster_text, std::string_view jobs_text,
+                    std::string_view queues_text) {
   Sheets sheets{short_form_nodes(cluster_text)};
   if (!sheets.short_form)
     sheets.nodes.emplace("cluster", std::string(cluster_text), Subject::kNodes);
+  if (!queues_text.empty()) sheets.queues = parse_queue_file("queues", std::string(queues_text));
   if (!jobs_text.empty()) sheets.jobs.emplace("jobs", std::string(jobs_text), Subject::kJobs);
   return read_rows(std::move(sheets));
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-// Clusters and jobs from users' files. docs/inputs.md describes the formats.
+// Clusters, jobs and queues from users' files. docs/inputs.md describes the formats.
 
 #include <string>
 #include <string_view>
@@ -17,12 +17,17 @@ struct InputPaths {
   /// Either may be empty, which gives an empty workload.
   std::string jobs{};
   std::string history{};
+  /// Without a queue file, jobs may name any queue.
+  std::string queues{};
 };
 
 struct Inputs {
   Cluster cluster{};
+  /// With a queue file it has that file's queues, even if it has no jobs.
   Workload jobs{};
+  /// Its queues are its own, since teams come and go.
   Workload history{};
+  Preemption preemption{};
   /// One-line remarks for the user, such as that a column was ignored.
   std::vector<std::string> notes{};
 };
@@ -31,8 +36,9 @@ struct Inputs {
 /// large jobs are split to suit the nodes. Throws `InputError`.
 Inputs read_inputs(const InputPaths& paths);
 
-/// The same from text, which messages call "cluster" and "jobs". `cluster_text` is a short form,
-/// CSV or YAML; `jobs_text` is CSV, YAML or empty.
-Inputs parse_inputs(std::string_view cluster_text, std::string_view jobs_text);
+/// The same from text, which messages call "cluster", "jobs" and "queues". `cluster_text` is a
+/// short form, CSV or YAML; `jobs_text` is CSV, YAML or empty; `queues_text` is YAML or empty.
+Inputs parse_inputs(std::string_view cluster_text, std::string_view jobs_text,
+                    std::string_view queues_text = "");
 
 }  // namespace berth

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <string>
 
 #include <absl/strings/charconv.h>
+#include <fmt/format.h>
 
 #include "berth/formats/message.hpp"
 #include "berth/formats/text.hpp"
@@ -160,6 +162,23 @@ double to_quantity(std::string_view text, Measure measure, std::optional<double>
         "memory_gib");
   }
   return number * bare_unit.value_or(1);
+}
+
+double at_most(double value, std::int64_t max, std::string_view shown_unit) {
+  if (value <= static_cast<double>(max)) return value;
+  throw BadValue(
+      fmt::format("is over the limit of {}{}; check the number and its unit", max, shown_unit));
+}
+
+std::int64_t to_whole(std::string_view text, Measure measure, std::optional<double> bare_unit,
+                      std::int64_t min, std::int64_t max, Notation& notation) {
+  const bool negative = min < 0 && (take(text, "-") || take(text, "\u2212"));
+  const double size =
+      at_most(to_quantity(text, measure, bare_unit, notation), negative ? -min : max);
+  if (size != std::floor(size)) throw BadValue("is not a whole number; round it");
+  const auto value = static_cast<std::int64_t>(negative ? -size : size);
+  if (value < min) throw BadValue(fmt::format("is too small; give {} or more", min));
+  return value;
 }
 
 bool to_flag(std::string_view text) {

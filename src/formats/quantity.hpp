@@ -31,6 +31,13 @@ double take_number(std::string_view& text, Notation& notation);
 double to_quantity(std::string_view text, Measure measure, std::optional<double> bare_unit,
                    Notation& notation);
 
+/// The same for a whole number from `min` to `max`.
+std::int64_t to_whole(std::string_view text, Measure measure, std::optional<double> bare_unit,
+                      std::int64_t min, std::int64_t max, Notation& notation);
+
+/// `value`, unless it is over `max`.
+double at_most(double value, std::int64_t max, std::string_view shown_unit = "");
+
 /// Yes or no, as people, programs and spreadsheets write them.
 bool to_flag(std::string_view text);
 

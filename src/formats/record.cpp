@@ -34,23 +34,6 @@ Notation notation_of(const Sheet& sheet) {
   return {search, sheet.table->separator == ';'};
 }
 
-double at_most(double value, std::int64_t max, std::string_view shown_unit = "") {
-  if (value <= static_cast<double>(max)) return value;
-  throw BadValue(
-      fmt::format("is over the limit of {}{}; check the number and its unit", max, shown_unit));
-}
-
-std::int64_t to_whole(std::string_view text, const Column& column, std::int64_t min,
-                      std::int64_t max, Notation& notation) {
-  const bool negative = min < 0 && (take(text, "-") || take(text, "\u2212"));
-  const double size =
-      at_most(to_quantity(text, column.measure, column.unit, notation), negative ? -min : max);
-  if (size != std::floor(size)) throw BadValue("is not a whole number; round it");
-  const auto value = static_cast<std::int64_t>(negative ? -size : size);
-  if (value < min) throw BadValue(fmt::format("is too small; give {} or more", min));
-  return value;
-}
-
 /// To the nearest whole number, except that something never becomes nothing.
 std::int64_t rounded(double value) {
   return std::max<std::int64_t>(std::llround(value), value > 0 ? 1 : 0);
@@ -129,7 +112,7 @@ std::optional<double> Record::quantity(Field field, std::int64_t max) const {
 
 std::optional<std::int64_t> Record::whole(Field field, std::int64_t min, std::int64_t max) const {
   return read(sheet_[field], [&](std::string_view text, const Column& column) {
-    return to_whole(text, column, min, max, notation_);
+    return to_whole(text, column.measure, column.unit, min, max, notation_);
   });
 }
 
@@ -163,7 +146,7 @@ Resources Record::resources(const Resources& otherwise) const {
   Resources resources{cores ? Millicores{rounded(*cores * kCore.real())} : otherwise.cpu,
                       bytes(Field::kMemory).value_or(otherwise.memory)};
   const auto to_count = [&](std::string_view text, const Column& column) {
-    return Count{to_whole(text, column, 0, kMaxCount.count, notation_)};
+    return Count{to_whole(text, column.measure, column.unit, 0, kMaxCount.count, notation_)};
   };
   for (const std::optional<Column>& column : sheet_.resources) {
     resources.named.push_back(read(column, to_count).value_or(Count{}));

@@ -5,38 +5,17 @@
 #include "berth/formats/spelling.hpp"
 #include "berth/formats/table.hpp"
 #include "berth/formats/text.hpp"
-#include "berth/formats/yaml_tree.hpp"
+#include "berth/formats/yaml_map.hpp"
 
 namespace berth {
 namespace {
 
 using Kind = YamlValue::Kind;
 
-/// The list of entries, after checking what stands around it.
-const YamlValue& find_list(std::string_view file, const YamlValue& root, std::string_view name) {
-  const YamlValue* list = &root;
-  const YamlValue* unknown = nullptr;
-  for (std::size_t i = 0; root.kind == Kind::kMap && i < root.items.size(); i += 2) {
-    const YamlValue& key = *root.items[i];
-    const YamlValue& value = *root.items[i + 1];
-    if (is_one_of(key.text, name) && list == &root) {
-      list = &value;
-    } else if (is_one_of(key.text, "version")) {
-      if (is_one_of(value.text, "1 1.0")) continue;
-      refuse({file, key.line, key.text},
-             echo(value.text) + " is not a version that this berth reads; write 1, or upgrade");
-    } else if (!unknown && !key.text.starts_with("x-")) {
-      unknown = &key;
-    }
-  }
-  if (unknown) {
-    refuse({file, unknown->line, unknown->text},
-           "unknown key; " + suggest(unknown->text, {"version", name}));
-  }
-  if (list->kind != Kind::kList) {
-    refuse({file, list->line, name}, "is not a list; start each entry with a dash: - gpus: 8");
-  }
-  return *list;
+/// The document itself, unless it is a map with the list under `key`.
+YamlEntry find_list(std::string_view file, const YamlValue& root, std::string_view key) {
+  const YamlEntry bare{{file, root.line, key}, &root};
+  return root.kind == Kind::kMap ? YamlMap::document(file, root, {key})[key].value_or(bare) : bare;
 }
 
 /// Each key becomes a column, and each value is spelled as it would be in CSV.
@@ -45,16 +24,13 @@ class YamlTable final : public Table {
   YamlTable(std::string name, const std::string& text, std::string_view list_key) {
     file = std::move(name);
     const YamlTree tree(file, text);
-    const YamlValue& list = find_list(file, tree.root(), list_key);
-    header_line = list.line;
-    row_bound = list.items.size();
-    for (const YamlValue* entry : list.items) {
-      if (entry->kind != Kind::kMap) {
-        refuse({file, entry->line, list_key}, "an entry is not a map; write it as - gpus: 8");
-      }
-      entries_.push_back({entry->line});
-      add_entry(*entry);
+    const YamlEntry list = find_list(file, tree.root(), list_key);
+    for (const YamlEntry& entry : list.list("gpus: 8")) {
+      entries_.push_back({entry.where.line});
+      add_entry(*entry.value);
     }
+    header_line = list.value->line;
+    row_bound = entries_.size();
   }
 
   void scan(absl::FunctionRef<bool(const Row&)> visit) const override {

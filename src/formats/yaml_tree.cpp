@@ -21,10 +21,9 @@ namespace {
 
 using Kind = YamlValue::Kind;
 
-/// yaml-cpp reads a few MiB a second.
-constexpr std::size_t kMaxMebibytes = 4;
 constexpr std::size_t kMaxExpandedMebibytes = 16;
-constexpr std::size_t kMaxDepth = 16;
+/// Each level of queues takes two.
+constexpr std::size_t kMaxDepth = 32;
 
 std::size_t line_of(const YAML::Mark& mark) {
   return static_cast<std::size_t>(std::max(mark.line, 0)) + 1;
@@ -169,8 +168,8 @@ class TreeBuilder final : public YAML::EventHandler {
 }  // namespace
 
 YamlTree::YamlTree(std::string_view file, const std::string& text) {
-  if (text.size() > kMaxMebibytes << 20) {
-    refuse({file}, fmt::format("YAML is limited to {} MiB; use CSV", kMaxMebibytes));
+  if (text.size() > kMaxYamlMebibytes << 20) {
+    refuse({file}, fmt::format("YAML is limited to {} MiB; use CSV", kMaxYamlMebibytes));
   }
   TreeBuilder builder(file, values_);
   try {
@@ -183,7 +182,7 @@ YamlTree::YamlTree(std::string_view file, const std::string& text) {
            "not valid YAML: " + echo(error.msg) + "; check the indentation, brackets and quotes");
   }
   root_ = builder.root();
-  if (!root_) refuse({file}, "the file is empty; give a list such as - gpus: 8");
+  if (!root_) refuse({file}, "the file is empty; add its entries");
 }
 
 }  // namespace berth

@@ -9,6 +9,9 @@
 
 namespace berth {
 
+/// yaml-cpp reads a few MiB a second.
+inline constexpr std::size_t kMaxYamlMebibytes = 4;
+
 struct YamlValue {
   enum class Kind : std::uint8_t { kScalar, kList, kMap };
 

@@ -1,3 +1,3 @@
 berth_tests(formats
-  SOURCES files_test.cpp inputs_test.cpp jobs_test.cpp values_test.cpp
+  SOURCES files_test.cpp inputs_test.cpp jobs_test.cpp queue_file_test.cpp values_test.cpp
   LIBRARIES berth::formats)

@@ -128,7 +128,7 @@ TEST(Yaml, IsBounded) {
   EXPECT_THAT(refusal_of(bomb, ""), HasSubstr("aliases expand to over 16 MiB"));
   expect_cluster_refused({
       {"- &a {gpus: 1, <<: *a}", "cluster:1: an alias is inside its own anchor"},
-      {repeated("[", 5000), "cluster:1: nested over 16 deep"},
+      {repeated("[", 5000), "cluster:1: nested over 32 deep"},
       {repeated("- gpus: 1\n", 500'000), "cluster:1: YAML is limited to 4 MiB"},
   });
 }

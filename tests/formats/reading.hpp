@@ -42,9 +42,10 @@ struct Refusal {
   std::string_view message;
 };
 
-inline std::string refusal_of(std::string_view cluster, std::string_view jobs) {
+inline std::string refusal_of(std::string_view cluster, std::string_view jobs,
+                              std::string_view queues = "") {
   try {
-    parse_inputs(cluster, jobs);
+    parse_inputs(cluster, jobs, queues);
   } catch (const InputError& error) {
     return error.what();
   }

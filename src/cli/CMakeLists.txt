@@ -3,7 +3,7 @@ find_package(CLI11 REQUIRED)
 berth_layer(cli
   SOURCES simulate.cpp
   PUBLIC berth::sim
-  PRIVATE berth::formats berth::report fmt::fmt)
+  PRIVATE berth::formats berth::os berth::report fmt::fmt)
 
 add_executable(berth main.cpp)
 target_compile_definitions(berth PRIVATE BERTH_VERSION="${PROJECT_VERSION}")

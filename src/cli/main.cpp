@@ -37,7 +37,8 @@ void add_simulate(CLI::App& app, SimulateFlags& flags) {
       ->type_name("LOAD")
       ->check(named);
   command.add_flag("--no-wait", flags.no_wait, "Drop a job that fits nowhere on arrival");
-  add_name("--order", flags.order, "ORDER", "The order of the queue")->capture_default_str();
+  add_name("--order", flags.order, "ORDER",
+           "One queue order for all, in place of each policy's own");
   command.add_option("--seed", flags.seed, "The first run's seed")
       ->type_name("N")
       ->check(CLI::Range(std::int64_t{0}, std::int64_t{1} << 53, "").description(""))
@@ -48,6 +49,7 @@ void add_simulate(CLI::App& app, SimulateFlags& flags) {
       ->capture_default_str();
   add_name("--explain", flags.explain, "JOB", "Say why this job went where it did, or waited");
   add_name("--log", flags.log, "FILE", "Write every start, stop and drop as JSON Lines");
+  add_name("--report", flags.report, "FILE.html", "Write the results as a page with charts");
   command.add_flag("--json", flags.json, "Print the results as JSON");
   command.footer(simulate_help());
 }

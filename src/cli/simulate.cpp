@@ -11,6 +11,7 @@
 #include "berth/model/input_error.hpp"
 #include "berth/model/named.hpp"
 #include "berth/model/text.hpp"
+#include "berth/os/output_file.hpp"
 #include "berth/report/progress.hpp"
 #include "berth/report/results.hpp"
 #include "berth/sim/generate.hpp"
@@ -35,13 +36,14 @@ Experiment plan(const SimulateFlags& flags) {
     throw InputError(
         fmt::format("--fill: give a load above 0 and up to {}; 1.3 is 130% of capacity", kMaxFill));
   }
-  Experiment experiment{.order = choose("--order", orders(), flags.order),
-                        .wait = !flags.no_wait,
+  Experiment experiment{.wait = !flags.no_wait,
                         .fill = flags.fill,
                         .regenerate = flags.jobs.empty(),
                         .seed = flags.seed,
                         .runs = flags.runs,
-                        .explain = flags.explain};
+                        .explain = flags.explain,
+                        .records_timeline = !flags.report.empty()};
+  if (!flags.order.empty()) experiment.order = choose("--order", orders(), flags.order);
   for (const std::string& name : flags.policies) {
     const PolicyInfo* policy = choose("--policy", policies(), name);
     if (std::ranges::count(experiment.policies, policy) > 0) {
@@ -52,12 +54,13 @@ Experiment plan(const SimulateFlags& flags) {
   return experiment;
 }
 
-void refuse_to_overwrite_inputs(const SimulateFlags& flags) {
+void refuse_to_overwrite_inputs(const SimulateFlags& flags, std::string_view flag,
+                                const std::string& output) {
   for (const std::string& input : {flags.cluster, flags.jobs, flags.history}) {
     std::error_code missing;
-    if (std::filesystem::equivalent(input, flags.log, missing)) {
+    if (std::filesystem::equivalent(input, output, missing)) {
       throw InputError(
-          fmt::format("--log: {:?} is one of the inputs; name another file", flags.log));
+          fmt::format("{}: {:?} is one of the inputs; name another file", flag, output));
     }
   }
 }
@@ -95,13 +98,19 @@ std::string run_simulate(const SimulateFlags& flags) {
 
   std::optional<EventLog> log;
   if (!flags.log.empty()) {
-    refuse_to_overwrite_inputs(flags);
+    refuse_to_overwrite_inputs(flags, "--log", flags.log);
     EventLog& events = log.emplace(flags.log);
     const bool several = experiment.policies.size() > 1 || experiment.runs > 1;
     experiment.observe = [&events, several](const PolicyInfo& policy, std::uint64_t seed) {
       if (several) events.begin_run(policy.name, seed);
       return &events;
     };
+  }
+  std::optional<OutputFile> report;
+  if (!flags.report.empty()) {
+    refuse_to_overwrite_inputs(flags, "--report", flags.report);
+    if (flags.report == flags.log) throw InputError("--report: --log names that file too");
+    report.emplace(flags.report);
   }
   std::optional<ProgressBar> bar;
   experiment.progress = [&drawn = bar.emplace()](double part) { drawn.advance(part); };
@@ -114,6 +123,10 @@ std::string run_simulate(const SimulateFlags& flags) {
   if (std::ranges::any_of(outcomes.front().runs, met_a_misfit))
     note_misfits(inputs.cluster, inputs.jobs);
   const Results results{inputs.cluster, inputs.jobs, experiment, outcomes};
+  if (report) {
+    report->write(format_html(results, {.cluster = flags.cluster, .jobs = flags.jobs}));
+    report->commit();
+  }
   return flags.json ? format_json(results) : format_text(results);
 }
 

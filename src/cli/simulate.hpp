@@ -13,13 +13,14 @@ struct SimulateFlags {
   std::string jobs{};
   std::string history{};
   std::vector<std::string> policies{"berth"};
-  std::string order = "skip";
+  std::string order{};
   std::optional<double> fill{};
   bool no_wait = false;
   std::uint64_t seed = 1;
   int runs = 1;
   std::string explain{};
   std::string log{};
+  std::string report{};
   bool json = false;
 };
 

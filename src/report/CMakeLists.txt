@@ -1,6 +1,6 @@
 find_package(nlohmann_json REQUIRED)
 
 berth_layer(report
-  SOURCES figures.cpp progress.cpp results_json.cpp results_text.cpp table.cpp
+  SOURCES figures.cpp progress.cpp results_html.cpp results_json.cpp results_text.cpp table.cpp
   PUBLIC berth::sim
-  PRIVATE berth::os fmt::fmt nlohmann_json::nlohmann_json)
+  PRIVATE berth::os absl::strings fmt::fmt nlohmann_json::nlohmann_json)

@@ -2,6 +2,7 @@
 
 #include <span>
 #include <string>
+#include <string_view>
 
 #include "berth/sim/experiment.hpp"
 
@@ -18,7 +19,16 @@ struct Results {
 /// Aligned tables for a terminal.
 std::string format_text(const Results& results);
 
-/// One JSON document; docs/simulate.md lists its keys.
+/// One JSON document; docs/figures.md lists its keys.
 std::string format_json(const Results& results);
+
+/// The inputs as the user named them. Generated jobs have no name.
+struct Sources {
+  std::string_view cluster{};
+  std::string_view jobs{};
+};
+
+/// One page that needs no other file.
+std::string format_html(const Results& results, const Sources& sources);
 
 }  // namespace berth

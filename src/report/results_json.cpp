@@ -34,8 +34,9 @@ Json margins(std::span<const Outcome> runs) {
   return json;
 }
 
-Json describe(const PolicyResult& result) {
-  Json json{{"policy", result.policy->name}};
+Json describe(const PolicyResult& result, bool queues) {
+  Json json{{"policy", result.policy->name},
+            {"order", queues ? Json(result.order->name) : nullptr}};
   json.update(means(result.runs));
   if (result.runs.size() > 1) {
     json["ci95"] = margins(result.runs);
@@ -54,10 +55,11 @@ std::string format_json(const Results& results) {
             {"gpus_total", results.cluster.gpu_capacity() / kWholeGpu},
             {"jobs", results.workload.jobs.size()},
             {"fill", experiment.fill ? Json(*experiment.fill) : nullptr},
-            {"order", experiment.queues() ? Json(experiment.order->name) : nullptr},
             {"seed", experiment.seed},
             {"runs", experiment.runs}};
-  for (const PolicyResult& result : results.policies) json["results"].push_back(describe(result));
+  for (const PolicyResult& result : results.policies) {
+    json["results"].push_back(describe(result, experiment.queues()));
+  }
   return json.dump(2) + '\n';
 }
 

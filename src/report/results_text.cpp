@@ -53,11 +53,12 @@ Column format_column(const Figure& figure, std::span<const Estimate> estimates) 
 
 std::string format_topic(Figure::Topic topic, std::string_view title, const Results& results) {
   std::vector<Column> columns{{std::string(title)}};
-  for (const auto& [policy, runs] : results.policies) columns.front().emplace_back(policy->name);
+  for (const auto& [policy, order, runs] : results.policies)
+    columns.front().emplace_back(policy->name);
   for (const Figure& figure : figures()) {
     if (figure.topic != topic) continue;
     std::vector<Estimate> estimates;
-    for (const auto& [policy, runs] : results.policies) {
+    for (const auto& [policy, order, runs] : results.policies) {
       if (const auto estimate = figure.over(runs)) estimates.push_back(*estimate);
     }
     if (estimates.size() == results.policies.size()) {
@@ -65,6 +66,14 @@ std::string format_topic(Figure::Topic topic, std::string_view title, const Resu
     }
   }
   return columns.size() > 1 ? "\n" + format_table(columns) : "";
+}
+
+std::string format_orders(std::span<const PolicyResult> policies) {
+  const OrderInfo* first = policies.front().order;
+  if (std::ranges::count(policies, first, &PolicyResult::order) == std::ssize(policies)) {
+    return fmt::format("{} order", first->name);
+  }
+  return "each policy's own order";
 }
 
 std::string format_setting(const Results& results) {
@@ -77,7 +86,7 @@ std::string format_setting(const Results& results) {
     text += fmt::format("resampled to {:g}% of capacity; none waits or ends.\n",
                         100 * *experiment.fill);
   } else if (experiment.wait) {
-    text += fmt::format("queued in {} order.\n", experiment.order->name);
+    text += fmt::format("queued in {}.\n", format_orders(results.policies));
   } else {
     text += "with no waiting.\n";
   }
@@ -104,7 +113,7 @@ std::string format_text(const Results& results) {
   text += format_topic(kJobs, "Jobs", results);
   text += format_topic(kWaits, "Waits", results);
   text += format_topic(kIdle, "Why idle", results);
-  for (const auto& [policy, runs] : results.policies) {
+  for (const auto& [policy, order, runs] : results.policies) {
     if (runs.front().explanation.empty()) continue;
     text += fmt::format("\n{} under {}:\n  {}\n", results.experiment.explain, policy->name,
                         fmt::join(runs.front().explanation, "\n  "));

@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <cmath>
 #include <random>
+#include <stdexcept>
 
 #include <oneapi/tbb/parallel_for.h>
 
+#include "berth/model/named.hpp"
 #include "berth/sim/fill.hpp"
 #include "berth/sim/generate.hpp"
 
@@ -28,18 +30,26 @@ std::vector<Share> loads(const Cluster& cluster, const Workload& workload) {
   return volumes;
 }
 
+const OrderInfo* order_for(const PolicyInfo& policy, const Experiment& experiment) {
+  if (experiment.order) return experiment.order;
+  if (const OrderInfo* own = find_named(orders(), policy.order)) return own;
+  throw std::invalid_argument("no queue order is named " + std::string(policy.order));
+}
+
 Outcome run_once(const Cluster& cluster, const Workload& workload, const Experiment& experiment,
-                 std::span<const Share> volumes, const PolicyInfo& policy, std::size_t run) {
+                 std::span<const Share> volumes, const PolicyResult& entry, std::size_t run) {
+  const PolicyInfo& policy = *entry.policy;
   const std::uint64_t seed = experiment.seed + run;
   RunOptions options{.policy = &policy,
-                     .order = experiment.order,
+                     .order = entry.order,
                      .wait = experiment.queues(),
                      .preemption = experiment.preemption,
                      .defrag = experiment.defrag,
                      .restart_cost = experiment.restart_cost,
                      .history = experiment.history,
                      .seed = seed_for(Stream::kPolicy, seed),
-                     .explain = run == 0 ? experiment.explain : std::string_view()};
+                     .explain = run == 0 ? experiment.explain : std::string_view(),
+                     .records_timeline = run == 0 && experiment.records_timeline};
   if (!options.history && policy.needs_history) options.history = &workload;
   if (experiment.observe) options.observer = experiment.observe(policy, seed);
   if (experiment.progress) {
@@ -71,12 +81,12 @@ std::vector<PolicyResult> run_experiment(const Cluster& cluster, const Workload&
   std::vector<PolicyResult> results;
   results.reserve(experiment.policies.size());
   for (const PolicyInfo* policy : experiment.policies) {
-    results.push_back({policy, std::vector<Outcome>(runs)});
+    results.push_back({policy, order_for(*policy, experiment), std::vector<Outcome>(runs)});
   }
   const auto perform = [&](std::size_t task) {
     PolicyResult& result = results[task / runs];
     Outcome& outcome = result.runs[task % runs];
-    outcome = run_once(cluster, workload, experiment, volumes, *result.policy, task % runs);
+    outcome = run_once(cluster, workload, experiment, volumes, result, task % runs);
     if (!experiment.fill) outcome.allocated_percent_at_full_load.reset();
   };
   const std::size_t tasks = results.size() * runs;

@@ -14,7 +14,8 @@ namespace berth {
 /// the same jobs and nodes in the same order.
 struct Experiment {
   std::vector<const PolicyInfo*> policies{};
-  const OrderInfo* order = orders().data();
+  /// One for all. Without it, each policy runs under the order that it comes with.
+  const OrderInfo* order = nullptr;
   bool wait = true;
   /// As in `RunOptions`.
   Preemption preemption{};
@@ -29,6 +30,8 @@ struct Experiment {
   std::uint64_t seed = 1;
   int runs = 1;
   std::string explain{};
+  /// As in `RunOptions`, for each policy's first run.
+  bool records_timeline = false;
   /// Called before each run. If set, runs take turns, by policy and then by seed.
   std::function<Observer*(const PolicyInfo& policy, std::uint64_t seed)> observe{};
   /// As in `RunOptions`, for the whole experiment. It is called from many threads.
@@ -39,6 +42,7 @@ struct Experiment {
 
 struct PolicyResult {
   const PolicyInfo* policy = nullptr;
+  const OrderInfo* order = nullptr;
   std::vector<Outcome> runs{};
 };
 

@@ -27,7 +27,7 @@ double quantile(std::vector<Time>& times, double fraction) {
 
 }  // namespace
 
-Meter::Meter(const NodePlacer& placer, const Workload& workload)
+Meter::Meter(const NodePlacer& placer, const Workload& workload, bool /*records_timeline*/)
     : placer_(placer),
       capacity_(in_gpus(placer.ledger().catalog().cluster().gpu_capacity())),
       any_ends_(std::ranges::any_of(workload.jobs,

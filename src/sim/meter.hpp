@@ -15,8 +15,8 @@ namespace berth {
 /// that span is a single moment, they describe that last moment.
 class Meter {
  public:
-  /// Both must outlive the meter.
-  Meter(const NodePlacer& placer, const Workload& workload);
+  /// The placer and the workload must outlive the meter.
+  Meter(const NodePlacer& placer, const Workload& workload, bool records_timeline);
 
   /// The cluster has stood as it is since the last call, and is about to change.
   void advance(Time now);

@@ -32,7 +32,7 @@ struct IdleCauses {
 };
 
 /// What one run came to. All are reals so that runs can be averaged; a figure that means nothing
-/// for this kind of run is absent. docs/simulate.md defines each.
+/// for this kind of run is absent. docs/figures.md defines each.
 struct Outcome {
   double started = 0;
   double dropped = 0;

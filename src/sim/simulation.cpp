@@ -38,7 +38,7 @@ class Simulation {
         enrolled_(workload.demands.size()),
         placer_(cluster, {options.policy, past_demands(options.history), options.seed}),
         scheduler_(placer_, *options.order),
-        meter_(placer_, workload) {}
+        meter_(placer_, workload, options.records_timeline) {}
 
   Outcome run() {
     const std::vector<TraceJob>& jobs = workload_.jobs;

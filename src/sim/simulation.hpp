@@ -43,6 +43,8 @@ struct RunOptions {
   std::uint64_t seed = 0;
   /// The name of a job whose story to tell.
   std::string_view explain{};
+  /// Whether the outcome is to show the cluster over time, as a report needs.
+  bool records_timeline = false;
   Observer* observer = nullptr;
   /// Told from time to time what part of the run has been done since it was last told.
   std::function<void(double)> progress{};

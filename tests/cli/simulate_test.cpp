@@ -126,6 +126,9 @@ TEST_F(Simulate, RefusesBadUsageAndInputWithStatusTwo) {
            {"--jobs jobs.csv --explain nobody", "nobody"},
            {"--jobs jobs.csv --log ./jobs.csv", "one of the inputs"},
            {"--jobs jobs.csv --log absent/log", "absent/log"},
+           {"--jobs jobs.csv --report ./jobs.csv", "one of the inputs"},
+           {"--jobs jobs.csv --report absent/page.html", "absent/page.html"},
+           {"--log same --report same", "--log names that file too"},
            {"--cluster 4x0", "no GPU"},
            {"--frobnicate", "--frobnicate"}}) {
     const auto [status, out, err] = run(flags);

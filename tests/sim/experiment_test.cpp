@@ -75,8 +75,8 @@ TEST(Experiment, GivesTheSameOnAnyNumberOfThreadsAndVariesByRun) {
     const Experiment experiment{
         .policies = {find_policy("berth"), find_policy("random")}, .fill = 1.1, .runs = 3};
     std::vector<double> figures;
-    for (const auto& [policy, runs] : run_experiment(cluster, workload, experiment)) {
-      for (const Outcome& run : runs) figures.push_back(run.allocated_percent);
+    for (const PolicyResult& result : run_experiment(cluster, workload, experiment)) {
+      for (const Outcome& run : result.runs) figures.push_back(run.allocated_percent);
     }
     return figures;
   };

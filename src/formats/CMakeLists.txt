@@ -4,10 +4,10 @@ find_package(yaml-cpp REQUIRED)
 find_library(CSV_LIBRARY csv REQUIRED)
 
 berth_layer(formats
-  SOURCES csv_reader.cpp csv_table.cpp date.cpp demands.cpp event_log.cpp fields.cpp inputs.cpp
-          jobs.cpp message.cpp named_resources.cpp nodes.cpp quantity.cpp queue_directory.cpp
-          queue_file.cpp quotas.cpp record.cpp sheet.cpp span.cpp spelling.cpp splitter.cpp text.cpp
-          yaml_map.cpp yaml_table.cpp yaml_tree.cpp
+  SOURCES column_names.cpp csv_reader.cpp csv_table.cpp date.cpp demands.cpp event_log.cpp
+          fields.cpp gangs.cpp inputs.cpp jobs.cpp message.cpp named_resources.cpp nodes.cpp
+          quantity.cpp queue_directory.cpp queue_file.cpp quotas.cpp record.cpp sheet.cpp span.cpp
+          spelling.cpp splitter.cpp text.cpp yaml_map.cpp yaml_table.cpp yaml_tree.cpp
   PUBLIC berth::os berth::sim
   PRIVATE absl::civil_time absl::flat_hash_map absl::flat_hash_set absl::function_ref
           absl::strings Boost::headers fmt::fmt nlohmann_json::nlohmann_json yaml-cpp

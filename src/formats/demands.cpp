@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
+#include <tuple>
 
 #include <absl/strings/ascii.h>
 #include <fmt/format.h>
@@ -13,6 +15,8 @@ namespace berth {
 namespace {
 
 constexpr std::int64_t kMaxGpusPerJob = 1'000'000;
+/// Real gangs have two or three.
+constexpr std::size_t kMaxRoles = 100;
 /// A trace with more spellings than this repeats too little to gain from remembering them.
 constexpr std::size_t kMaxRememberedTexts = std::size_t{1} << 15;
 
@@ -82,6 +86,29 @@ int elastic_of(const Record& record, std::optional<std::int64_t> workers) {
   return static_cast<int>(*workers - *fewest);
 }
 
+/// `cause` is the field that has made the job larger than one worker.
+void check_totals(const Record& record, Field cause, const Demand& demand) {
+  const auto check = [&](std::int64_t max, std::string_view what, auto of_one_worker) {
+    std::int64_t left = max;
+    for (const auto& [fewest, request, elastic] : demand) {
+      const std::int64_t each = of_one_worker(request);
+      if (each > left / (fewest + elastic)) {
+        record.refuse(
+            cause, fmt::format("takes the job over {} {}; give amounts for one worker", max, what));
+      }
+      left -= each * (fewest + elastic);
+    }
+  };
+  check(kMaxWorkersPerJob, "workers", [](const Request&) { return 1; });
+  check(kMaxGpusPerJob, "GPUs", [](const Request& r) { return r.gpus; });
+  check(kMaxCpu.count, "millicores", [](const Request& r) { return r.resources.cpu.count; });
+  check(kMaxMemory.count, "bytes of memory",
+        [](const Request& r) { return r.resources.memory.count; });
+  check(kMaxCount.count, "of a resource", [](const Request& r) {
+    return r.resources.named.empty() ? 0 : std::ranges::max(r.resources.named).count;
+  });
+}
+
 Demand to_demand(const Record& record, Splitter& splitter) {
   Request request = to_request(record);
   const std::optional<std::int64_t> workers = record.whole(Field::kWorkers, 1, kMaxWorkersPerJob);
@@ -90,17 +117,15 @@ Demand to_demand(const Record& record, Splitter& splitter) {
   if (!workers && !record.text(Field::kGpuMilli).empty()) return {{1, std::move(request)}};
   if (!workers) return splitter.split(std::move(request));
 
-  const auto& [cpu, memory, named] = request.resources;
-  const auto check_total = [&](std::int64_t each, std::int64_t max, std::string_view what) {
-    if (each <= max / *workers) return;
-    record.refuse(Field::kWorkers,
-                  fmt::format("takes the job over {} {}; give amounts for one worker", max, what));
-  };
-  check_total(request.gpus, kMaxGpusPerJob, "GPUs");
-  check_total(cpu.count, kMaxCpu.count, "millicores");
-  check_total(memory.count, kMaxMemory.count, "bytes of memory");
-  for (const Count items : named) check_total(items.count, kMaxCount.count, "of a resource");
-  return {{static_cast<int>(*workers) - elastic, std::move(request), elastic}};
+  Demand demand{{static_cast<int>(*workers) - elastic, std::move(request), elastic}};
+  check_totals(record, Field::kWorkers, demand);
+  return demand;
+}
+
+auto size_of(const Role& role) {
+  const Request& request = role.request;
+  return std::tie(request.gpus, request.share, request.gpu_memory, request.resources.cpu,
+                  request.resources.memory);
 }
 
 }  // namespace
@@ -122,6 +147,26 @@ std::uint32_t DemandReader::read(const Record& record) {
   const std::uint32_t number = number_of(to_demand(record, splitter_));
   if (by_text_.size() < kMaxRememberedTexts) by_text_.emplace(text_, number);
   return number;
+}
+
+void DemandReader::add_roles(const Record& record, Demand& gang) {
+  for (Role& role : to_demand(record, splitter_)) {
+    // Traces often have a row for each worker.
+    if (const auto like = std::ranges::find(gang, role.request, &Role::request);
+        like != gang.end()) {
+      like->workers += role.workers;
+      like->elastic += role.elastic;
+    } else {
+      const auto place = std::ranges::upper_bound(gang, size_of(role), std::greater(), size_of);
+      gang.insert(place, std::move(role));
+    }
+  }
+  if (gang.size() > kMaxRoles) {
+    record.refuse(
+        Field::kGang,
+        fmt::format("has over {} kinds of worker; check that the column names jobs", kMaxRoles));
+  }
+  check_totals(record, Field::kGang, gang);
 }
 
 std::uint32_t DemandReader::number_of(Demand demand) {

@@ -20,7 +20,12 @@ class DemandReader {
   DemandReader(const DemandReader&) = delete;
   DemandReader& operator=(const DemandReader&) = delete;
 
+  /// The number of the demand of a job that has only this row.
   std::uint32_t read(const Record& record);
+
+  /// Adds the row's workers to those of its gang, keeping the largest first.
+  void add_roles(const Record& record, Demand& gang);
+  std::uint32_t number_of(Demand demand);
 
   /// By number.
   std::vector<Demand> demands() && { return std::move(demands_); }
@@ -43,8 +48,6 @@ class DemandReader {
       return a.hash == b.hash && (*demands)[a.number] == (*demands)[b.number];
     }
   };
-
-  std::uint32_t number_of(Demand demand);
 
   Splitter& splitter_;
   /// All that bear on a demand.

@@ -42,6 +42,7 @@ constexpr std::array<Definition, kFieldCount> kDefinitions{{
      "submit submitted submittime submitdate submittedat submittedtime submissiontime arrival "
      "arrivaltime creationtime timestamp"},
     {"duration", Measure::kTime, "", "duration runtime elapsed"},
+    {"gang", Measure::kText, "", "gang podgroup"},
     {"workers", Measure::kNumber, "", "workers worker replicas"},
     {"min_workers", Measure::kNumber, "", "minworkers minreplicas minmember minavailable"},
     {"priority", Measure::kNumber, "", "priority prio"},

@@ -25,6 +25,7 @@ enum class Field : std::uint8_t {
   kCount,
   kSubmit,
   kDuration,
+  kGang,
   kWorkers,
   kMinWorkers,
   kPriority,

@@ -49,14 +49,15 @@ Inputs read_rows(Sheets sheets) {
   return inputs;
 }
 
-Sheet open_sheet(const std::string& path, Subject subject) {
-  return {path, read_file(path, kMaxFileMebibytes), subject};
+Sheet open_sheet(const std::string& path, Subject subject, std::span<const ColumnName> names = {}) {
+  return {path, read_file(path, kMaxFileMebibytes), subject, names};
 }
 
 }  // namespace
 
 Inputs read_inputs(const InputPaths& paths) {
   if (paths.cluster.empty()) throw InputError("no cluster; give a file, or a size such as 128x8");
+  const std::vector<ColumnName> names = parse_column_names(paths.columns);
   Sheets sheets;
   std::error_code error;
   if (!std::filesystem::is_regular_file(paths.cluster, error)) {
@@ -67,8 +68,8 @@ Inputs read_inputs(const InputPaths& paths) {
   }
   if (!sheets.short_form) sheets.nodes = open_sheet(paths.cluster, Subject::kNodes);
   if (!paths.queues.empty()) sheets.queues = read_queue_file(paths.queues);
-  if (!paths.jobs.empty()) sheets.jobs = open_sheet(paths.jobs, Subject::kJobs);
-  if (!paths.history.empty()) sheets.history = open_sheet(paths.history, Subject::kJobs);
+  if (!paths.jobs.empty()) sheets.jobs = open_sheet(paths.jobs, Subject::kJobs, names);
+  if (!paths.history.empty()) sheets.history = open_sheet(paths.history, Subject::kJobs, names);
   return read_rows(std::move(sheets));
 }
 

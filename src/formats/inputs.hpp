@@ -19,6 +19,8 @@ struct InputPaths {
   std::string history{};
   /// Without a queue file, jobs may name any queue.
   std::string queues{};
+  /// Of the jobs and the history, each as `parse_column_names` takes it.
+  std::vector<std::string> columns{};
 };
 
 struct Inputs {

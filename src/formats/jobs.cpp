@@ -5,7 +5,7 @@
 
 #include <fmt/format.h>
 
-#include "berth/formats/demands.hpp"
+#include "berth/formats/gangs.hpp"
 #include "berth/formats/names.hpp"
 #include "berth/formats/record.hpp"
 #include "berth/formats/text.hpp"
@@ -62,10 +62,12 @@ QueueId queue_of(const Record& record, QueueDirectory& queues) {
   }
 }
 
-TraceJob to_job(const Record& record, DemandReader& demands, Timeline& timeline,
+TraceJob to_job(const Record& record, std::uint32_t demand, Timeline& timeline,
                 QueueDirectory& queues) {
   constexpr std::int64_t kMaxPriority = std::numeric_limits<std::int32_t>::max();
-  TraceJob job{.name = std::string(record.text(Field::kName)), .demand = demands.read(record)};
+  const std::string_view gang = record.text(Field::kGang);
+  TraceJob job{.name = std::string(gang.empty() ? record.text(Field::kName) : gang),
+               .demand = demand};
   job.priority = static_cast<std::int32_t>(
       record.whole(Field::kPriority, -kMaxPriority - 1, kMaxPriority).value_or(0));
   job.submit = timeline.read(record, Field::kSubmit).value_or(Time{});
@@ -110,8 +112,8 @@ Workload read_jobs(const Sheet& sheet, Splitter& splitter, QueueDirectory queues
   lines.reserve(table.row_bound);
   DemandReader demands(sheet, splitter);
   Timeline timeline;
-  Record::for_each(sheet, [&](const Record& record) {
-    jobs.push_back(to_job(record, demands, timeline, queues));
+  for_each_job(sheet, demands, [&](const Record& record, std::uint32_t demand) {
+    jobs.push_back(to_job(record, demand, timeline, queues));
     lines.push_back(static_cast<std::uint32_t>(record.line()));
   });
   settle_names(jobs, lines, sheet, "job-");

@@ -23,7 +23,7 @@ void settle_names(std::vector<Item>& items, const std::vector<std::uint32_t>& li
   const auto same = [&](std::uint32_t a, std::uint32_t b) {
     return items[a].name == items[b].name;
   };
-  const std::optional<Column>& column = sheet[Field::kName];
+  const std::optional<Column>& column = sheet[sheet[Field::kName] ? Field::kName : Field::kGang];
   absl::flat_hash_set<std::uint32_t, decltype(hash), decltype(same)> taken(0, hash, same);
   if (column) taken.reserve(items.size());
 

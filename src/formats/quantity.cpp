@@ -35,13 +35,15 @@ constexpr auto kUnits = std::to_array<Unit>({
     {Measure::kCpus, 1e-3, "m milli millicores"},
     {Measure::kCpus, 1, "core cores cpu cpus vcpu vcpus"},
     {Measure::kGpus, 1, "gpu gpus"},
-    {Measure::kGpus, 1e-2, "%"},
+    {Measure::kGpus, 1e-2, "% percent"},
     {Measure::kTime, 1, "s sec secs second seconds"},
     {Measure::kTime, 60, "m min mins minute minutes"},
     {Measure::kTime, 3600, "h hr hrs hour hours"},
     {Measure::kTime, 86'400, "d day days"},
     {Measure::kTime, 604'800, "w week weeks"},
     {Measure::kTime, 1e-3, "ms millis milliseconds"},
+    {Measure::kTime, 1e-6, "us micros microseconds"},
+    {Measure::kTime, 1e-9, "ns nanos nanoseconds"},
 });
 
 /// Whatever may part digits, either as the decimal mark or into thousands.

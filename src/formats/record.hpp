@@ -29,6 +29,10 @@ class Record {
   /// Visits each row. Throws if there is none.
   static void for_each(const Sheet& sheet, absl::FunctionRef<void(const Record&)> visit);
 
+  const Row& row() const { return row_; }
+  /// Another row under the same headings.
+  Record with(const Row& row) const { return {sheet_, row, notation_}; }
+
   std::size_t line() const { return row_.front().line; }
 
   /// As written, and valid while the row is.

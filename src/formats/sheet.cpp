@@ -13,7 +13,9 @@ namespace berth {
 namespace {
 
 bool is_yaml(const std::string& file, std::string_view text) {
-  const std::string extension = std::filesystem::path(file).extension();
+  std::filesystem::path path(file);
+  if (is_one_of(path.extension().native(), ".gz")) path.replace_extension();
+  const std::string extension = path.extension();
   if (is_one_of(extension, ".yaml .yml .json")) return true;
   if (is_one_of(extension, ".csv .tsv")) return false;
   std::string_view line;
@@ -26,13 +28,24 @@ bool is_yaml(const std::string& file, std::string_view text) {
   return take(line, ":") && (line.empty() || is_one_of(key, "version nodes jobs"));
 }
 
-std::unique_ptr<Table> open_table(std::string file, std::string bytes, Subject subject) {
+bool is_named(std::string_view heading, std::span<const ColumnName> names) {
+  return std::ranges::any_of(names, [&](const ColumnName& name) {
+    return !name.heading.empty() && squashed(name.heading) == squashed(heading);
+  });
+}
+
+bool is_named(Field field, std::span<const ColumnName> names) {
+  return std::ranges::any_of(names, [&](const auto& name) { return name.meaning.field == field; });
+}
+
+std::unique_ptr<Table> open_table(std::string file, std::string bytes, Subject subject,
+                                  std::span<const ColumnName> names) {
   std::string text = decode(file, std::move(bytes));
   if (is_yaml(file, text)) {
     return yaml_table(std::move(file), text, subject == Subject::kNodes ? "nodes" : "jobs");
   }
   return csv_table(std::move(file), std::move(text), [&](std::string_view heading) {
-    return meaning_of(heading, subject).has_value();
+    return meaning_of(heading, subject) || is_named(heading, names);
   });
 }
 
@@ -56,15 +69,56 @@ void assign(Sheet& sheet, std::size_t column, const Meaning& meaning) {
   slot = Column{column, measure_of(meaning.field), meaning.unit};
 }
 
-void refuse_unknown(const Sheet& sheet, std::size_t column, Subject subject) {
+std::optional<std::size_t> find_column(const Table& table, std::string_view heading) {
+  const auto found = std::ranges::find(table.headings, squashed(heading),
+                                       [](const Heading& each) { return squashed(each.text); });
+  if (found == table.headings.end()) return std::nullopt;
+  return found - table.headings.begin();
+}
+
+void assign_named(Sheet& sheet, const ColumnName& name) {
+  if (name.heading.empty()) return;
+  const Table& table = *sheet.table;
+  const auto [field, unit] = name.meaning;
+  const std::optional<std::size_t> column = find_column(table, name.heading);
+  if (!column) {
+    std::vector<std::string> shown;
+    for (const Heading& heading : table.headings) shown.push_back(echo(heading.text));
+    refuse({table.file, table.header_line, name.heading},
+           "no such column for --column; " + suggest(name.heading, {shown.begin(), shown.end()}));
+  }
+  sheet.fields.at(index_of(field)) = Column{*column, measure_of(field), unit};
+}
+
+/// Published traces have columns that say nothing about placement, and are not worth a note.
+void recognise_trace(Sheet& sheet, std::span<const ColumnName> names) {
+  const auto pass_over = [&](std::string_view headings) {
+    std::erase_if(sheet.others, [&](std::size_t column) {
+      return is_one_of(squashed(sheet.heading(column).field), headings);
+    });
+  };
+  const bool is_alibaba = sheet[Field::kGpuMilli].has_value();
+  if (is_alibaba) pass_over("qos podphase");
+
+  // Philly's "virtual clusters" are teams' queues.
+  const std::optional<std::size_t> team = find_column(*sheet.table, "cluster");
+  if (team && find_column(*sheet.table, "gpu_time") && !sheet[Field::kQueue]) {
+    if (!is_named(Field::kQueue, names)) assign(sheet, *team, {Field::kQueue, std::nullopt});
+    pass_over("cluster gputime");
+  }
+}
+
+void refuse_unknown(const Sheet& sheet, std::size_t column, Subject subject,
+                    std::span<const ColumnName> named) {
   const Heading& heading = sheet.table->headings[column];
   const bool is_key = heading.kind == Heading::Kind::kKey;
   std::vector<std::string_view> names;
   for (const Field field : native_fields(subject)) {
-    if (is_key || !sheet[field]) names.push_back(name_of(field));
+    if (is_key || !(sheet[field] || is_named(field, named))) names.push_back(name_of(field));
   }
   if (is_key) {
     names.emplace_back("resources");
+    if (subject == Subject::kJobs) names.emplace_back("roles");
     refuse(sheet.heading(column), "unknown key; " + suggest(heading.text, names));
   }
   if (near_miss(heading.text, names)) {
@@ -77,33 +131,35 @@ void require_gpus(const Sheet& sheet, Subject subject) {
   if (sheet[Field::kGpus] || sheet[Field::kShape]) return;
   if (table.separator == 0 && table.row_bound == 0) return;  // Refused for having no rows.
   if (subject == Subject::kJobs && sheet[Field::kGpuMemory]) return;
-  refuse({table.file, table.header_line, "gpus"},
-         table.separator == 0
-             ? "is missing; add it to each entry"
-             : "no such column; start with a header such as name,gpus, separated by commas");
+  const Location where{table.file, table.header_line, "gpus"};
+  if (table.separator == 0) refuse(where, "is missing; add it to each entry");
+  refuse(where,
+         fmt::format("no such column; start with a header such as name,gpus, separated by commas{}",
+                     subject == Subject::kJobs ? ", or give --column gpus=HEADING" : ""));
 }
 
 }  // namespace
 
-Sheet::Sheet(std::string file, std::string bytes, Subject subject)
-    : table(open_table(std::move(file), std::move(bytes), subject)) {
+Sheet::Sheet(std::string file, std::string bytes, Subject subject,
+             std::span<const ColumnName> names)
+    : table(open_table(std::move(file), std::move(bytes), subject, names)) {
+  for (const ColumnName& name : names) assign_named(*this, name);
   absl::flat_hash_set<std::string> seen;
   for (std::size_t column = 0; column < table->headings.size(); ++column) {
     const std::string key = squashed(table->headings[column].text);
     if (!key.empty() && !seen.insert(key).second && table->separator != 0) {
       refuse(heading(column), "is given twice; keep one");
     }
-    if (const std::optional<Meaning> meaning = meaning_of(key, subject)) {
+    const std::optional<Meaning> meaning = meaning_of(key, subject);
+    if (is_named(key, names) || (meaning && is_named(meaning->field, names))) continue;
+    if (meaning) {
       assign(*this, column, *meaning);
     } else {
       others.push_back(column);
     }
   }
-  // Alibaba's pod lists have two columns that say nothing about placement.
-  std::erase_if(others, [&](std::size_t column) {
-    return (*this)[Field::kGpuMilli] && is_one_of(squashed(heading(column).field), "qos podphase");
-  });
-  for (const std::size_t column : others) refuse_unknown(*this, column, subject);
+  if (subject == Subject::kJobs) recognise_trace(*this, names);
+  for (const std::size_t column : others) refuse_unknown(*this, column, subject, names);
   require_gpus(*this, subject);
 }
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "berth/formats/fields.hpp"
+#include "berth/formats/column_names.hpp"
 #include "berth/formats/message.hpp"
 #include "berth/formats/table.hpp"
 #include "berth/model/ids.hpp"
@@ -22,8 +22,10 @@ struct Column {
 
 /// A table whose headings are understood.
 struct Sheet {
-  /// Throws `InputError` for a repeated, misspelled or missing column.
-  Sheet(std::string file, std::string bytes, Subject subject);
+  /// `names` overrule what headings would mean by themselves. Throws `InputError` for a repeated,
+  /// misspelled or missing column.
+  Sheet(std::string file, std::string bytes, Subject subject,
+        std::span<const ColumnName> names = {});
 
   const std::optional<Column>& operator[](Field field) const { return fields[index_of(field)]; }
   Location heading(std::size_t column) const;

@@ -87,7 +87,9 @@ Time to_span(std::string_view text, double bare_seconds, Notation& notation) {
   const std::optional<double> bare = plain_integer(text);
   const double seconds = bare ? *bare * bare_seconds : sum_of_parts(text, bare_seconds, notation);
   if (seconds > in_seconds(kMaxTime)) {
-    throw BadValue("is over 1,000 years; check the unit (for milliseconds, end the name in _ms)");
+    throw BadValue(
+        "is over 1,000 years; check the unit (for milliseconds, end the name in _ms, or --column "
+        "in :ms)");
   }
   return Time(std::llround(seconds * 1000));
 }

@@ -51,8 +51,8 @@ std::string decode(std::string_view file, std::string bytes) {
   const std::string_view valid = std::string_view(bytes).substr(0, valid_length(bytes));
   if (valid.size() < bytes.size()) {
     refuse({file, static_cast<std::size_t>(std::ranges::count(valid, '\n')) + 1},
-           "not UTF-8 text; save it as UTF-8 (\"CSV UTF-8\" in a spreadsheet), or unpack it if it "
-           "is compressed");
+           "not UTF-8 text; save it as UTF-8 (\"CSV UTF-8\" in a spreadsheet), and pack it with "
+           "gzip or not at all");
   }
   absl::StrReplaceAll({{"\r\n", "\n"},
                        {"\r", "\n"},

@@ -1,4 +1,7 @@
+#include <algorithm>
+
 #include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
 #include <fmt/format.h>
 
 #include "berth/formats/message.hpp"
@@ -18,31 +21,35 @@ YamlEntry find_list(std::string_view file, const YamlValue& root, std::string_vi
   return root.kind == Kind::kMap ? YamlMap::document(file, root, {key})[key].value_or(bare) : bare;
 }
 
-/// Each key becomes a column, and each value is spelled as it would be in CSV.
+/// Removes and returns the entry of a map that has this key.
+std::optional<YamlEntry> take_key(std::vector<YamlEntry>& entries, std::string_view key) {
+  const auto found = std::ranges::find_if(
+      entries, [&](const YamlEntry& entry) { return is_one_of(entry.where.field, key); });
+  if (found == entries.end()) return std::nullopt;
+  const YamlEntry taken = *found;
+  entries.erase(found);
+  return taken;
+}
+
+/// Each key becomes a column, and each value is spelled as it would be in CSV. A job with `roles`
+/// becomes a gang, with a row for each.
 class YamlTable final : public Table {
  public:
   YamlTable(std::string name, const std::string& text, std::string_view list_key) {
     file = std::move(name);
     const YamlTree tree(file, text);
     const YamlEntry list = find_list(file, tree.root(), list_key);
-    for (const YamlEntry& entry : list.list("gpus: 8")) {
-      entries_.push_back({entry.where.line});
-      add_entry(*entry.value);
-    }
+    for (const YamlEntry& entry : list.list("gpus: 8")) add_entry(entry, list_key == "jobs");
     header_line = list.value->line;
-    row_bound = entries_.size();
+    row_bound = rows_.size();
   }
 
   void scan(absl::FunctionRef<bool(const Row&)> visit) const override {
     Row row;
-    for (const Entry& entry : entries_) {
-      row.assign(headings.size(), {"", entry.line});
-      for (const auto& [column, line, text] : entry.values) {
-        if (!row[column].text.empty()) {
-          refuse({file, line, headings[column].text}, "is given twice; keep one");
-        }
-        row[column] = {text, line};
-      }
+    for (const Source& source : rows_) {
+      row.assign(headings.size(), {"", source.line});
+      fill(row, entries_[source.entry]);
+      fill(row, source.of_role);
       if (!visit(row)) return;
     }
   }
@@ -53,44 +60,78 @@ class YamlTable final : public Table {
     std::size_t line;
     std::string text;
   };
-  struct Entry {
+  using Values = std::vector<Value>;
+  /// Of a row.
+  struct Source {
     std::size_t line;
-    std::vector<Value> values{};
+    std::size_t entry;
+    Values of_role{};
   };
 
-  void add_entry(const YamlValue& entry) {
-    for (std::size_t i = 0; i < entry.items.size(); i += 2) {
-      const YamlValue& key = *entry.items[i];
-      const YamlValue& value = *entry.items[i + 1];
-      if (!is_one_of(key.text, "resources")) {
-        add_value(key, value, Heading::Kind::kKey);
-        continue;
+  void fill(Row& row, const Values& values) const {
+    for (const auto& [column, line, text] : values) {
+      if (!row[column].text.empty()) {
+        refuse({file, line, headings[column].text}, "is given twice; keep one");
       }
-      if (value.kind == Kind::kList || !value.text.empty()) {
-        refuse({file, key.line, key.text}, "is not a map; write it as {rdma: 4}");
-      }
-      for (std::size_t j = 0; j < value.items.size(); j += 2) {
-        add_value(*value.items[j], *value.items[j + 1], Heading::Kind::kResource);
-      }
+      row[column] = {text, line};
     }
   }
 
-  void add_value(const YamlValue& key, const YamlValue& value, Heading::Kind kind) {
-    const auto [found, is_new] = columns_.try_emplace({squashed(key.text), kind}, headings.size());
-    if (is_new) headings.push_back({key.text, key.line, kind});
-    if (headings.size() > kMaxColumns) {
-      refuse({file, key.line}, fmt::format("over {} different keys; remove some", kMaxColumns));
+  void add_entry(const YamlEntry& entry, bool is_job) {
+    std::vector<YamlEntry> keys = entry.map("gpus: 8");
+    const std::optional<YamlEntry> roles = is_job ? take_key(keys, "roles") : std::nullopt;
+    if (!roles) {
+      rows_.push_back({entry.where.line, entries_.size()});
+      entries_.push_back(values_of(keys));
+      return;
     }
-    entries_.back().values.push_back({found->second, key.line, flattened(key, value)});
+    const std::optional<YamlEntry> name = take_key(keys, "name");
+    if (!name) refuse(roles->where, "the job has no name; give it one");
+    if (!gangs_.emplace(std::string(name->scalar())).second) {
+      refuse(name->where,
+             echo(name->scalar()) + " is also an earlier job's; give each its own name");
+    }
+    keys.push_back({{file, name->where.line, "gang"}, name->value});
+    entries_.push_back(values_of(keys));
+    const std::vector<YamlEntry> each = roles->list("{workers: 4, gpus: 8}");
+    if (each.empty()) refuse(roles->where, "is empty; add a role, or remove the key");
+    for (const YamlEntry& role : each) {
+      rows_.push_back({role.where.line, entries_.size() - 1, values_of(role.map("gpus: 8"))});
+    }
+  }
+
+  Values values_of(const std::vector<YamlEntry>& keys) {
+    Values values;
+    for (const YamlEntry& key : keys) {
+      if (!is_one_of(key.where.field, "resources")) {
+        values.push_back(to_value(key, Heading::Kind::kKey));
+      } else if (key.value->kind != Kind::kScalar || !key.value->text.empty()) {
+        for (const YamlEntry& resource : key.map("{rdma: 4}")) {
+          values.push_back(to_value(resource, Heading::Kind::kResource));
+        }
+      }
+    }
+    return values;
+  }
+
+  Value to_value(const YamlEntry& entry, Heading::Kind kind) {
+    const std::size_t line = entry.where.line;
+    const std::string_view key = entry.where.field;
+    const auto [found, is_new] = columns_.try_emplace({squashed(key), kind}, headings.size());
+    if (is_new) headings.push_back({std::string(key), line, kind});
+    if (headings.size() > kMaxColumns) {
+      refuse({file, line}, fmt::format("over {} different keys; remove some", kMaxColumns));
+    }
+    return {found->second, line, flattened(key, *entry.value)};
   }
 
   /// "a|b" for a list and "k=v|l=w" for a map.
-  std::string flattened(const YamlValue& key, const YamlValue& value) const {
+  std::string flattened(std::string_view key, const YamlValue& value) const {
     std::string text = value.text;
     for (std::size_t i = 0; i < value.items.size(); ++i) {
       const YamlValue& item = *value.items[i];
       if (item.kind != Kind::kScalar) {
-        refuse({file, item.line, key.text}, "is nested too deeply; give plain values");
+        refuse({file, item.line, key}, "is nested too deeply; give plain values");
       }
       if (i > 0) text += value.kind == Kind::kMap && i % 2 == 1 ? '=' : '|';
       text += item.text;
@@ -99,7 +140,9 @@ class YamlTable final : public Table {
   }
 
   absl::flat_hash_map<std::pair<std::string, Heading::Kind>, std::size_t> columns_;
-  std::vector<Entry> entries_;
+  absl::flat_hash_set<std::string> gangs_;
+  std::vector<Values> entries_;
+  std::vector<Source> rows_;
 };
 
 }  // namespace

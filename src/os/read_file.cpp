@@ -2,14 +2,13 @@
 
 #include <array>
 #include <cerrno>
+#include <memory>
 #include <system_error>
 
-#include <fcntl.h>
 #include <fmt/format.h>
-#include <sys/stat.h>
+#include <zlib.h>
 
 #include "berth/model/input_error.hpp"
-#include "berth/os/descriptor.hpp"
 
 namespace berth {
 
@@ -24,22 +23,28 @@ std::string read_file(const std::filesystem::path& path, std::size_t max_mebibyt
                                  path.string(), max_mebibytes));
   };
 
-  const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOCTTY));
-  struct stat status{};
-  if (!file.is_open() || ::fstat(file.number(), &status) != 0) throw unreadable();
-  const auto stated_size = static_cast<std::size_t>(status.st_size);
+  // zlib passes on as it is whatever is not gzip.
+  const std::unique_ptr<gzFile_s, decltype(&::gzclose)> file(::gzopen(path.c_str(), "re"),
+                                                             ::gzclose);
+  if (!file) throw unreadable();
+  std::error_code not_regular;
+  const std::uintmax_t size = std::filesystem::file_size(path, not_regular);
+  const std::size_t stated_size = not_regular ? 0 : size;
   check_size(stated_size);
 
   std::string bytes;
   bytes.reserve(stated_size);
   std::array<char, std::size_t{64} << 10> block{};
-  while (const ssize_t count = ::read(file.number(), block.data(), block.size())) {
-    if (count < 0 && errno == EINTR) continue;
-    if (count < 0) throw unreadable();
+  for (int count = 0; (count = ::gzread(file.get(), block.data(), block.size())) > 0;) {
     check_size(bytes.size() + static_cast<std::size_t>(count));
     bytes.append(block.data(), static_cast<std::size_t>(count));
   }
-  return bytes;
+  int error = Z_OK;
+  ::gzerror(file.get(), &error);
+  if (error == Z_OK) return bytes;
+  if (error == Z_ERRNO) throw unreadable();
+  throw InputError(fmt::format("{}: the gzip data is {}; copy the file again", path.string(),
+                               error == Z_BUF_ERROR ? "cut short" : "damaged"));
 }
 
 }  // namespace berth

@@ -1,3 +1,6 @@
+find_package(ZLIB REQUIRED)
+
 berth_tests(formats
-  SOURCES files_test.cpp inputs_test.cpp jobs_test.cpp queue_file_test.cpp values_test.cpp
-  LIBRARIES berth::formats)
+  SOURCES files_test.cpp inputs_test.cpp jobs_test.cpp queue_file_test.cpp traces_test.cpp
+          values_test.cpp
+  LIBRARIES berth::formats ZLIB::ZLIB)

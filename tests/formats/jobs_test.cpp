@@ -51,5 +51,52 @@ TEST(ElasticJobs, NeedOnlyTheirMinimum) {
   });
 }
 
+TEST(Gangs, AreTheSameInCsvAndYaml) {
+  for (const char* text : {"name,gang,submit,duration,queue,workers,min_workers,gpus,cpus\n"
+                           "server,train,,,,,,0,4\n"
+                           "solo,,2024-01-01,,lab,,,1,\n"
+                           "worker,train,2024-01-02,1h,lab,3,1,8,\n"
+                           "worker,train,,1h,,,,8,\n",
+                           "- name: train\n"
+                           "  submit: 2024-01-02\n"
+                           "  duration: 1h\n"
+                           "  queue: lab\n"
+                           "  roles:\n"
+                           "  - {name: server, gpus: 0, cpus: 4}\n"
+                           "  - {workers: 4, min_workers: 2, gpus: 8}\n"
+                           "- {name: solo, submit: 2024-01-01, queue: lab, gpus: 1}\n"}) {
+    const Inputs inputs = parse_inputs("4x8", text);
+    EXPECT_THAT(jobs_in(inputs),
+                ElementsAre("solo at 1704067200000: 1 GPU",
+                            "train at 1704153600000 for 3600000: 2 to 4 workers of 8 GPUs and 1 "
+                            "worker of no GPU, 4 CPUs"));
+    EXPECT_THAT(listed(inputs.jobs.queues), ElementsAre(Queue{"lab"}));
+    EXPECT_EQ(inputs.jobs.demands.size(), 2);
+  }
+}
+
+TEST(Gangs, GiveEachRoleWhatStandsBesideTheRoles) {
+  EXPECT_THAT(read_jobs("- {name: a, gpu_model: T4, roles: [{gpus: 0.5}, {gpus: 2}]}"),
+              ElementsAre("a at 0: 1 worker of 2 GPUs (T4) and 1 worker of 0.5 GPU (T4)"));
+}
+
+TEST(Gangs, AreRefusedAtTheRowAtFault) {
+  std::string varied = "gang,gpus,cpus\n";
+  for (int i = 0; i <= 100; ++i) varied += "a,1," + std::to_string(i) + "\n";
+  expect_jobs_refused({
+      {"gang,gpus,queue\na,1,x\na,2,\na,2,y", R"(jobs:4: queue: "y" differs from "x" on line 2)"},
+      {"gang,gpus,duration\na,1,\na,2,soon", R"(jobs:3: duration: "soon" is not)"},
+      {"name,gang,gpus\na,,1\nb,a,1", R"(jobs:3: name: "a" is also on line 2)"},
+      {"gang,gpus,workers\na,1,60000\na,0,60000",
+       R"(jobs:3: gang: "a" takes the job over 100000 w)"},
+      {varied, R"(jobs:102: gang: "a" has over 100 kinds of worker)"},
+      {"- roles: [{gpus: 1}]", "jobs:1: roles: the job has no name"},
+      {"- {name: a, roles: []}", "jobs:1: roles: is empty"},
+      {"- {name: a, roles: 2}", "jobs:1: roles: is not a list"},
+      {"- name: a\n  gpus: 1\n  roles:\n  - gpus: 2", "jobs:4: gpus: is given twice"},
+      {repeated("- {name: a, roles: [{gpus: 1}]}\n", 2), R"(jobs:2: name: "a" is also an earlier)"},
+  });
+}
+
 }  // namespace
 }  // namespace berth

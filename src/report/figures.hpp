@@ -4,27 +4,59 @@
 #include <optional>
 #include <span>
 #include <string_view>
+#include <vector>
 
+#include "berth/report/units.hpp"
 #include "berth/sim/experiment.hpp"
-#include "berth/sim/statistics.hpp"
 
 namespace berth {
 
-/// One number of an `Outcome`, as every report names and shows it.
-struct Figure {
-  enum class Unit : std::uint8_t { kCount, kPercent, kSeconds };
-  enum class Topic : std::uint8_t { kAllocation, kJobs, kWaits, kIdle };
+enum class Topic : std::uint8_t { kGpus, kJobs, kWaits, kCompletion, kQueues, kRestarts, kIdle };
 
+/// One number of an `Outcome` or a `Group`, as every report names and shows it.
+template <class Subject>
+struct FigureOf {
   std::string_view key;
   std::string_view heading;
   Topic topic;
   Unit unit;
-  std::optional<double> (*read)(const Outcome&);
+  std::optional<double> (*read)(const Subject&);
 
   /// Over the runs that have this figure, if any does.
-  std::optional<Estimate> over(std::span<const Outcome> runs) const;
+  std::optional<Estimate> over(std::span<const Subject> runs) const {
+    std::vector<double> samples;
+    for (const Subject& run : runs) {
+      if (const auto value = read(run)) samples.push_back(*value);
+    }
+    if (samples.empty()) return std::nullopt;
+    return estimate(samples);
+  }
 };
 
+using Figure = FigureOf<Outcome>;
+using GroupFigure = FigureOf<Group>;
+
 std::span<const Figure> figures();
+std::span<const GroupFigure> group_figures();
+/// The key must be among those above.
+const Figure& figure(std::string_view key);
+const GroupFigure& group_figure(std::string_view key);
+
+/// The figure under each policy.
+Estimates compare(const Figure& figure, std::span<const PolicyResult> policies);
+
+/// The jobs of one size, or of one queue.
+struct Slice {
+  std::string_view name;
+  std::vector<Group> Outcome::* groups;
+  std::size_t index;
+
+  std::vector<Group> in(std::span<const Outcome> runs) const;
+  Estimates compare(const GroupFigure& figure, std::span<const PolicyResult> policies) const;
+};
+
+/// Those of which any job started: from small to large, and by jobs started, the most first.
+std::vector<Slice> size_slices(std::span<const PolicyResult> policies);
+std::vector<Slice> queue_slices(std::span<const PolicyResult> policies, const Queues& queues);
 
 }  // namespace berth

@@ -2,28 +2,40 @@
 
 #include <algorithm>
 
+#include <absl/strings/ascii.h>
 #include <fmt/format.h>
 
 namespace berth {
 namespace {
 
-std::size_t characters(const std::string& utf8) {
+constexpr std::size_t kLongestLabel = 40;
+
+std::size_t characters(std::string_view utf8) {
   return static_cast<std::size_t>(std::ranges::count_if(
       utf8, [](char byte) { return (static_cast<unsigned char>(byte) & 0xC0U) != 0x80U; }));
 }
 
 }  // namespace
 
-std::string format_table(const std::vector<Column>& columns) {
-  std::vector<std::string> lines(columns.front().size());
-  for (const Column& column : columns) {
+std::string format_table(const Table& table) {
+  std::vector<std::string> lines(table.front().size());
+  for (const Column& column : table) {
     const std::size_t width = characters(std::ranges::max(column, {}, characters));
     for (std::size_t row = 0; row < lines.size(); ++row) {
-      lines[row] += &column == &columns.front() ? fmt::format("{:<{}}", column[row], width)
-                                                : fmt::format("  {:>{}}", column[row], width);
+      lines[row] += &column == &table.front() ? fmt::format("{:<{}}", column[row], width)
+                                              : fmt::format("  {:>{}}", column[row], width);
     }
   }
+  for (std::string& line : lines) absl::StripTrailingAsciiWhitespace(&line);
   return fmt::format("{}\n", fmt::join(lines, "\n"));
+}
+
+std::string label_for(std::string_view name) {
+  std::string label = characters(name) <= kLongestLabel
+                          ? std::string(name)
+                          : fmt::format("{:.{}}…", name, kLongestLabel - 1);
+  std::ranges::replace_if(label, absl::ascii_iscntrl, '?');
+  return label;
 }
 
 }  // namespace berth

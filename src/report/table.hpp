@@ -1,14 +1,20 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace berth {
 
 /// A heading, then a cell for each row.
 using Column = std::vector<std::string>;
+/// Columns of equal length. The first names the rows.
+using Table = std::vector<Column>;
 
-/// Columns of equal length, side by side: the first aligned left and the rest right.
-std::string format_table(const std::vector<Column>& columns);
+/// The first column is aligned left and the rest right.
+std::string format_table(const Table& table);
+
+/// A user's name for something, made fit for a cell: short, and with no control characters.
+std::string label_for(std::string_view name);
 
 }  // namespace berth

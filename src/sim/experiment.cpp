@@ -4,6 +4,7 @@
 #include <cmath>
 #include <random>
 #include <stdexcept>
+#include <utility>
 
 #include <oneapi/tbb/parallel_for.h>
 
@@ -36,26 +37,38 @@ const OrderInfo* order_for(const PolicyInfo& policy, const Experiment& experimen
   throw std::invalid_argument("no queue order is named " + std::string(policy.order));
 }
 
-Outcome run_once(const Cluster& cluster, const Workload& workload, const Experiment& experiment,
-                 std::span<const Share> volumes, const PolicyResult& entry, std::size_t run) {
-  const PolicyInfo& policy = *entry.policy;
+/// So many runs of one policy under one order, and where they go.
+struct Series {
+  const PolicyInfo* policy;
+  const OrderInfo* order;
+  std::vector<Outcome>* outcomes;
+  /// Only its figures are wanted.
+  bool is_control = false;
+};
+
+RunOptions options_for(const Experiment& experiment, const Series& series, std::size_t run) {
   const std::uint64_t seed = experiment.seed + run;
-  RunOptions options{.policy = &policy,
-                     .order = entry.order,
+  RunOptions options{.policy = series.policy,
+                     .order = series.order,
                      .wait = experiment.queues(),
                      .preemption = experiment.preemption,
                      .defrag = experiment.defrag,
                      .restart_cost = experiment.restart_cost,
                      .history = experiment.history,
-                     .seed = seed_for(Stream::kPolicy, seed),
-                     .explain = run == 0 ? experiment.explain : std::string_view(),
-                     .records_timeline = run == 0 && experiment.records_timeline};
-  if (!options.history && policy.needs_history) options.history = &workload;
-  if (experiment.observe) options.observer = experiment.observe(policy, seed);
-  if (experiment.progress) {
-    const double runs = static_cast<double>(experiment.policies.size()) * experiment.runs;
-    options.progress = [&experiment, runs](double part) { experiment.progress(part / runs); };
+                     .seed = seed_for(Stream::kPolicy, seed)};
+  if (series.is_control) return options;
+  if (experiment.observe) options.observer = experiment.observe(*series.policy, seed);
+  if (run == 0) {
+    options.explain = experiment.explain;
+    options.records_timeline = experiment.records_timeline;
   }
+  return options;
+}
+
+Outcome run_once(const Cluster& cluster, const Workload& workload, const Experiment& experiment,
+                 std::span<const Share> volumes, RunOptions options, std::size_t run) {
+  const std::uint64_t seed = experiment.seed + run;
+  if (!options.history && options.policy->needs_history) options.history = &workload;
   if (run == 0 && !experiment.fill) return simulate(cluster, workload, options);
   if (experiment.regenerate && !experiment.fill) {
     const Workload week = generate_workload(cluster, seed);
@@ -80,22 +93,43 @@ std::vector<PolicyResult> run_experiment(const Cluster& cluster, const Workload&
   const auto volumes = experiment.fill ? loads(cluster, workload) : std::vector<Share>();
   std::vector<PolicyResult> results;
   results.reserve(experiment.policies.size());
+  std::vector<Series> all;
   for (const PolicyInfo* policy : experiment.policies) {
-    results.push_back({policy, order_for(*policy, experiment), std::vector<Outcome>(runs)});
+    PolicyResult& result =
+        results.emplace_back(PolicyResult{policy, order_for(*policy, experiment)});
+    all.push_back({policy, result.order, &result.runs});
   }
+  if (const PolicyResult* baseline = baseline_of(results); baseline && experiment.queues()) {
+    all.push_back({results.front().policy, baseline->order, &results.front().control_runs, true});
+  }
+  for (const Series& series : all) series.outcomes->resize(runs);
+
+  const std::size_t tasks = all.size() * runs;
   const auto perform = [&](std::size_t task) {
-    PolicyResult& result = results[task / runs];
-    Outcome& outcome = result.runs[task % runs];
-    outcome = run_once(cluster, workload, experiment, volumes, result, task % runs);
+    const Series& series = all[task / runs];
+    const std::size_t run = task % runs;
+    RunOptions options = options_for(experiment, series, run);
+    if (experiment.progress) {
+      options.progress = [&](double part) {
+        experiment.progress(part / static_cast<double>(tasks));
+      };
+    }
+    Outcome& outcome = (*series.outcomes)[run];
+    outcome = run_once(cluster, workload, experiment, volumes, std::move(options), run);
     if (!experiment.fill) outcome.allocated_percent_at_full_load.reset();
   };
-  const std::size_t tasks = results.size() * runs;
   if (experiment.observe || tasks == 1) {
     for (std::size_t task = 0; task < tasks; ++task) perform(task);
   } else {
     tbb::parallel_for(std::size_t{0}, tasks, perform, tbb::simple_partitioner());
   }
   return results;
+}
+
+const PolicyResult* baseline_of(std::span<const PolicyResult> results) {
+  const auto other = std::ranges::find_if(
+      results, [&](const PolicyResult& result) { return result.order != results.front().order; });
+  return other == results.end() ? nullptr : &*other;
 }
 
 std::vector<Misfit> find_misfits(const Cluster& cluster, const Workload& workload) {

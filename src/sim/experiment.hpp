@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -32,7 +33,8 @@ struct Experiment {
   std::string explain{};
   /// As in `RunOptions`, for each policy's first run.
   bool records_timeline = false;
-  /// Called before each run. If set, runs take turns, by policy and then by seed.
+  /// Called before each run but the control runs. If set, runs take turns, by policy and then by
+  /// seed.
   std::function<Observer*(const PolicyInfo& policy, std::uint64_t seed)> observe{};
   /// As in `RunOptions`, for the whole experiment. It is called from many threads.
   std::function<void(double)> progress{};
@@ -44,7 +46,13 @@ struct PolicyResult {
   const PolicyInfo* policy = nullptr;
   const OrderInfo* order = nullptr;
   std::vector<Outcome> runs{};
+  /// The first policy again, under the order of `baseline_of` the results, if there is one. They
+  /// tell what its placement does from what its order does.
+  std::vector<Outcome> control_runs{};
 };
+
+/// The first result whose order is not that of the very first; null if all are alike.
+const PolicyResult* baseline_of(std::span<const PolicyResult> results);
 
 /// The results do not depend on the number of threads.
 std::vector<PolicyResult> run_experiment(const Cluster& cluster, const Workload& workload,

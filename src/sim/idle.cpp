@@ -32,14 +32,14 @@ IdleCauses causes_for(const Crew& crew, std::span<const Cohort* const> cohorts) 
         causes.scattered += rest;
         break;
       case Obstacle::kNone:
-        causes.spare += rest;
+        causes.held_back += rest;
         room += cohort->size() * node.room_for(ask, crew.workers);
         break;
       default:
         causes.cpu_or_memory += rest;
     }
   }
-  if (room < crew.workers) causes.scattered += std::exchange(causes.spare, 0);
+  if (room < crew.workers) causes.scattered += std::exchange(causes.held_back, 0);
   return causes;
 }
 

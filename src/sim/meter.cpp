@@ -1,102 +1,125 @@
 #include "berth/sim/meter.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <utility>
 
 namespace berth {
 namespace {
 
-/// Samples of why GPUs are idle, over the span of the arrivals.
-constexpr int kSamples = 128;
+constexpr double kSecondsPerHour = 3600;
+constexpr std::int64_t kIdleSamples = 128;
 
-double mean(const std::vector<Time>& times) {
-  double total = 0;
-  for (const Time time : times) total += in_seconds(time);
-  return total / static_cast<double>(times.size());
+/// A sample visits every queue, so many queues get fewer.
+std::int64_t fairness_samples(const Queues& queues) {
+  return std::clamp<std::int64_t>(1'000'000 / std::ssize(queues), 32, 4096);
 }
 
-/// By nearest rank.
-double quantile(std::vector<Time>& times, double fraction) {
-  const auto rank =
-      static_cast<std::ptrdiff_t>(std::ceil(fraction * static_cast<double>(times.size())));
-  const auto nth = times.begin() + (rank - 1);
-  std::ranges::nth_element(times, nth);
-  return in_seconds(*nth);
+Time arrival_span(const Workload& workload) {
+  return workload.jobs.empty() ? Time{}
+                               : workload.jobs.back().submit - workload.jobs.front().submit;
 }
 
 }  // namespace
 
-Meter::Meter(const NodePlacer& placer, const Workload& workload, bool /*records_timeline*/)
+Meter::Meter(const NodePlacer& placer, const Workload& workload, bool records_timeline)
     : placer_(placer),
-      capacity_(in_gpus(placer.ledger().catalog().cluster().gpu_capacity())),
+      capacity_(placer.ledger().catalog().cluster().gpu_capacity()),
       any_ends_(std::ranges::any_of(workload.jobs,
                                     [](const TraceJob& job) { return job.duration.has_value(); })),
       first_(workload.jobs.empty() ? Time{} : workload.jobs.front().submit),
-      arrival_span_(workload.jobs.empty() ? Time{} : workload.jobs.back().submit - first_),
       now_(first_),
-      sampled_until_(first_) {}
+      idle_cadence_{kIdleSamples, arrival_span(workload)},
+      fairness_cadence_{fairness_samples(workload.queues), arrival_span(workload)},
+      volumes_(workload.demands.size()),
+      times_(workload.queues.size()),
+      fairness_(workload.queues) {
+  if (records_timeline) recorder_.emplace(placer.ledger(), workload, !any_ends_);
+}
+
+std::optional<double> Meter::Cadence::due(Time elapsed) {
+  // A queue can outlast the arrivals by any length, so samples thin out as it does.
+  if (covered > Time{} && elapsed - covered < std::max(arrival_span, elapsed) / samples) {
+    return std::nullopt;
+  }
+  return in_seconds(elapsed - std::exchange(covered, elapsed));
+}
 
 void Meter::advance(Time now) {
-  clock_ = now;
-  if (now == now_ || !any_ends_) return;
-  running_.seconds += in_seconds(now - now_);
-  running_.allocated += in_seconds(now - now_) * allocated();
-  now_ = now;
-  // A queue can outlast the arrivals by any length, so samples thin out as it does.
-  if (sampled_until_ == first_ ||
-      now - sampled_until_ >= std::max(arrival_span_, now - first_) / kSamples) {
-    sample(in_seconds(now - sampled_until_), running_);
-    sampled_until_ = now;
+  const Time elapsed = now - first_;
+  if (recorder_)
+    recorder_->advance(any_ends_ ? in_seconds(elapsed) : arrivals_ + 1, backlog_.jobs());
+  const Time step = now - std::exchange(now_, now);
+  if (step == Time{} || !any_ends_) return;
+  integrate(in_seconds(step));
+  if (const auto seconds = idle_cadence_.due(elapsed)) sample(*seconds, running_);
+  // While nobody waits every queue has all that it wants, which says nothing of fairness.
+  if (const auto seconds = fairness_cadence_.due(elapsed); seconds && backlog_.jobs() > 0) {
+    fairness_.sample(*seconds);
   }
 }
 
-void Meter::arrived(const TraceJob& /*job*/, DemandId demand, Share volume) {
-  Tally& tally = tallies_.reach(demand);
-  tally.volume = volume;
-  ++tally.waiting;
-  if (!std::exchange(tally.is_listed, true)) wanting_.push_back(demand);
+void Meter::integrate(double seconds) {
+  running_.seconds += seconds;
+  running_.allocated += seconds * allocated();
+  if (backlog_.jobs() == 0) return;
+  running_.seconds_waiting += seconds;
+  running_.allocated_waiting += seconds * allocated();
+  running_.stranded +=
+      seconds * backlog_.stranded_gpus(capacity_ - placer_.ledger().allocated_gpu());
+}
+
+void Meter::arrived(const TraceJob& job, DemandId demand, Share volume) {
+  volumes_[job.demand] = volume;
+  backlog_.join(demand, volume);
+  fairness_.waits_for(job.queue, volume);
+  ++arrivals_;
   arrived_gpus_ += in_gpus(volume);
   keep();
 }
 
 void Meter::never_fits() {
+  ++arrivals_;
   ++outcome_.never_fit;
   ++outcome_.dropped;
 }
 
 void Meter::started(const TraceJob& job, DemandId demand, bool is_first) {
-  --tallies_[demand].waiting;
-  if (!is_first) return;
-  const Time wait = clock_ - job.submit;
-  ++outcome_.started;
-  waits_.push_back(wait);
-  if (tallies_[demand].volume > kWholeGpu) multi_gpu_waits_.push_back(wait);
+  const Share volume = volumes_[job.demand];
+  backlog_.leave(demand);
+  fairness_.waits_for(job.queue, Share{} - volume);
   keep();
+  if (!is_first) return;
+  ++outcome_.started;
+  times_.started(job, volume, now_);
 }
 
-void Meter::dropped(const TraceJob& /*job*/, DemandId demand) {
-  Tally& tally = tallies_[demand];
-  --tally.waiting;
-  ++tally.dropped_lately;
+void Meter::dropped(const TraceJob& job, DemandId demand) {
+  const Share volume = volumes_[job.demand];
+  backlog_.drop(demand);
+  fairness_.waits_for(job.queue, Share{} - volume);
   ++outcome_.dropped;
-  if (tally.volume > kWholeGpu) ++outcome_.multi_gpu_dropped;
-  dropped_gpus_ += in_gpus(tally.volume);
+  if (volume > kWholeGpu) ++outcome_.multi_gpu_dropped;
+  dropped_gpus_ += in_gpus(volume);
 }
 
-void Meter::holds(const TraceJob& /*job*/, Share /*change*/) {}
+void Meter::holds(const TraceJob& job, Share change) { fairness_.holds(job.queue, change); }
 
-void Meter::preempted(const TraceJob& /*job*/, DemandId demand, double /*lost_gpu_seconds*/) {
-  Tally& tally = tallies_[demand];
-  ++tally.waiting;
-  if (!std::exchange(tally.is_listed, true)) wanting_.push_back(demand);
+void Meter::preempted(const TraceJob& job, DemandId demand, double lost_gpu_seconds) {
+  backlog_.join(demand, volumes_[job.demand]);
+  fairness_.waits_for(job.queue, volumes_[job.demand]);
+  ++outcome_.preemptions;
+  outcome_.gpu_hours_lost_to_preemption += lost_gpu_seconds / kSecondsPerHour;
 }
 
-void Meter::moved(const TraceJob& /*job*/, double /*lost_gpu_seconds*/) {}
+void Meter::moved(const TraceJob& /*job*/, double lost_gpu_seconds) {
+  ++outcome_.moves;
+  outcome_.gpu_hours_lost_to_moves += lost_gpu_seconds / kSecondsPerHour;
+}
 
-void Meter::finishing(const TraceJob& /*job*/) {
+void Meter::finishing(const TraceJob& job) {
   if (kept_.seconds == 0) kept_ = snapshot();
   any_finished_ = true;
+  times_.finished(job, volumes_[job.demand], now_);
 }
 
 void Meter::keep() {
@@ -113,18 +136,9 @@ void Meter::settled() {
 }
 
 void Meter::sample(double seconds, Integrals& sums) {
-  std::vector<Unmet> unmet;
-  std::erase_if(wanting_, [&](DemandId demand) {
-    Tally& tally = tallies_[demand];
-    const std::int64_t jobs = tally.waiting + tally.dropped_lately;
-    if (jobs > 0) unmet.push_back({demand, static_cast<double>(jobs) * in_gpus(tally.volume)});
-    // Until something leaves, whatever was dropped still would be.
-    if (any_finished_) tally.dropped_lately = 0;
-    tally.is_listed = jobs > 0;
-    return jobs == 0;
-  });
   sums.sampled_seconds += seconds;
-  sums.idle.add(seconds, idle_causes(placer_, unmet));
+  // Until something leaves, whatever was dropped still would be.
+  sums.idle.add(seconds, idle_causes(placer_, backlog_.unmet(any_finished_)));
 
   const Ledger& ledger = placer_.ledger();
   ledger.index().for_each([&](const Cohort& cohort) {
@@ -146,7 +160,7 @@ Outcome Meter::outcome(bool queued) {
   Outcome result = outcome_;
   result.allocated_percent = percent(sums.allocated / sums.seconds);
   result.free_nodes = sums.free_nodes / sums.sampled_seconds;
-  const double idle = percent(capacity_) - result.allocated_percent;
+  const double idle = percent(in_gpus(capacity_)) - result.allocated_percent;
   if (sums.idle.total() > 0) {
     result.idle.add(idle / sums.idle.total(), sums.idle);
   } else {
@@ -156,13 +170,19 @@ Outcome Meter::outcome(bool queued) {
   if (full_load_samples_ > 0) {
     result.allocated_percent_at_full_load = full_load_sum_ / full_load_samples_;
   }
-  if (queued && !waits_.empty()) {
-    result.wait_mean = mean(waits_);
-    if (!multi_gpu_waits_.empty()) result.multi_gpu_wait_mean = mean(multi_gpu_waits_);
-    result.wait_median = quantile(waits_, 0.5);
-    result.wait_p95 = quantile(waits_, 0.95);
-    result.wait_max = quantile(waits_, 1);
+  if (recorder_) result.timeline = std::move(*recorder_).finish();
+
+  if (!queued) {
+    // Room that came free after a job was dropped is held back from nobody.
+    result.idle.spare += std::exchange(result.idle.held_back, 0);
+    return result;
   }
+  result.stranded_gpu_hours = sums.stranded / kSecondsPerHour;
+  if (sums.seconds_waiting > 0) {
+    result.allocated_percent_while_waiting = percent(sums.allocated_waiting / sums.seconds_waiting);
+  }
+  times_.summarise(result);
+  fairness_.summarise(result);
   return result;
 }
 

@@ -1,10 +1,13 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
-#include "berth/sim/idle.hpp"
-#include "berth/sim/workload.hpp"
+#include "berth/sim/backlog.hpp"
+#include "berth/sim/fairness.hpp"
+#include "berth/sim/job_times.hpp"
+#include "berth/sim/timeline.hpp"
 
 namespace berth {
 
@@ -36,50 +39,60 @@ class Meter {
   /// All that could be decided for now has been.
   void settled();
 
-  /// `queued` says whether jobs could wait.
+  /// Ends the run. `queued` says whether jobs could wait.
   Outcome outcome(bool queued);
 
  private:
-  struct Tally {
-    Share volume;
-    std::int64_t waiting = 0;
-    std::int64_t dropped_lately = 0;
-    bool is_listed = false;
-  };
-  /// Sums over time. Allocation is exact; the rest costs more, and is sampled.
+  /// Sums over time.
   struct Integrals {
     double seconds = 0;
     double allocated = 0;
+    double seconds_waiting = 0;
+    double allocated_waiting = 0;
+    double stranded = 0;
+    /// Those above are exact. These cost more, and are sampled.
     double sampled_seconds = 0;
     double free_nodes = 0;
     IdleCauses idle{};
   };
+  /// Spreads so many samples over the span of the arrivals.
+  struct Cadence {
+    std::int64_t samples;
+    Time arrival_span;
+    Time covered{};
 
+    /// The seconds that a sample would stand for, if one is due.
+    std::optional<double> due(Time elapsed);
+  };
+
+  void integrate(double seconds);
   void sample(double seconds, Integrals& sums);
   Integrals snapshot();
   void keep();
-  double percent(double gpus) const { return capacity_ > 0 ? 100 * gpus / capacity_ : 0; }
+  double percent(double gpus) const {
+    return capacity_ > Share{} ? 100 * gpus / in_gpus(capacity_) : 0;
+  }
   double allocated() const { return in_gpus(placer_.ledger().allocated_gpu()); }
 
   const NodePlacer& placer_;
-  double capacity_;
+  Share capacity_;
   bool any_ends_;
   Time first_;
-  Time arrival_span_;
-  Time clock_{};
   Time now_;
-  Time sampled_until_;
-  Outcome outcome_;
-  std::vector<Time> waits_;
-  std::vector<Time> multi_gpu_waits_;
+  Cadence idle_cadence_;
+  Cadence fairness_cadence_;
+  /// By `TraceJob::demand`.
+  std::vector<Share> volumes_;
+  Backlog backlog_;
+  JobTimes times_;
+  Fairness fairness_;
+  std::optional<TimelineRecorder> recorder_;
 
-  IdVector<DemandId, Tally> tallies_;
-  /// Those with jobs waiting or lately dropped, and some that no longer have.
-  std::vector<DemandId> wanting_;
+  Outcome outcome_;
+  double arrivals_ = 0;
   double arrived_gpus_ = 0;
   double dropped_gpus_ = 0;
   bool any_finished_ = false;
-
   Integrals running_;
   /// What `outcome` reports, if there is anything in it.
   Integrals kept_;

@@ -1,5 +1,5 @@
 find_package(TBB REQUIRED)
 
 berth_tests(sim
-  SOURCES experiment_test.cpp simulation_test.cpp
+  SOURCES experiment_test.cpp meter_test.cpp simulation_test.cpp
   LIBRARIES berth::formats TBB::tbb)

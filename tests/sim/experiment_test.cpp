@@ -17,11 +17,10 @@ namespace berth {
 namespace {
 
 TEST(Fill, ResamplesOrCutsToJustUnderTheTarget) {
-  const auto [cluster, jobs, history, notes] =
-      parse_inputs("1x8", "gpus,duration\n1,5\n2,5\n0.5,5\n0,5");
-  const std::vector<Share> volumes = gpu_volumes(cluster, jobs);
+  const Inputs inputs = parse_inputs("1x8", "gpus,duration\n1,5\n2,5\n0.5,5\n0,5");
+  const std::vector<Share> volumes = gpu_volumes(inputs.cluster, inputs.jobs);
   for (const Share target : {3 * kWholeGpu, 500 * kWholeGpu}) {
-    const Workload arrivals = fill_arrivals(jobs, volumes, target, 7);
+    const Workload arrivals = fill_arrivals(inputs.jobs, volumes, target, 7);
     Share volume;
     std::set<std::string> names;
     for (const TraceJob& job : arrivals.jobs) {

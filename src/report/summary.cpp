@@ -1,0 +1,163 @@
+#include "berth/report/summary.hpp"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "berth/model/text.hpp"
+#include "berth/report/split.hpp"
+
+namespace berth {
+namespace {
+
+std::string describe_queueing(const Results& results) {
+  const auto& [cluster, workload, experiment, policies] = results;
+  if (experiment.fill) {
+    return fmt::format("resampled to {:g}% of capacity; none waits or ends",
+                       100 * *experiment.fill);
+  }
+  if (!experiment.wait) return "with no waiting";
+  if (!baseline_of(policies))
+    return fmt::format("queued in {} order", policies.front().order->name);
+  return "each policy with its own queue order";
+}
+
+std::string describe_restarts(const Experiment& experiment) {
+  const bool moves = experiment.defrag.enabled;
+  std::string_view job = moves ? "moved" : "preempted";
+  std::string_view at_once = moves ? ", and starts again at once" : "";
+  if (moves && experiment.preemption.any()) {
+    job = "moved or preempted";
+    at_once = "; a moved one starts again at once";
+  }
+  return fmt::format("Assumed: a {} job keeps its progress and runs {} s longer{}.", job,
+                     in_seconds(experiment.restart_cost), at_once);
+}
+
+bool restarts_jobs(const Experiment& experiment) {
+  return experiment.queues() && (experiment.defrag.enabled || experiment.preemption.any());
+}
+
+Column headed(std::string_view heading, Column cells) {
+  cells.emplace(cells.begin(), heading);
+  return cells;
+}
+
+Table topic_table(Topic topic, std::string_view title, const Results& results) {
+  Table table{{std::string(title)}};
+  for (const PolicyResult& result : results.policies)
+    table.front().emplace_back(result.policy->name);
+  for (const Figure& figure : figures()) {
+    if (figure.topic != topic || !applies(figure, results)) continue;
+    table.push_back(
+        headed(figure.heading, format_estimates(figure.unit, compare(figure, results.policies))));
+  }
+  return table;
+}
+
+/// Means, with a row for each slice and a column for each policy. Margins would double its width.
+Table slice_table(std::string_view kind, std::span<const Slice> slices, const Results& results) {
+  const auto cells = [&](const Slice& slice, std::string_view key) {
+    Estimates estimates = slice.compare(group_figure(key), results.policies);
+    for (auto& estimate : estimates) {
+      if (estimate) estimate->margin.reset();
+    }
+    return format_estimates(Unit::kSeconds, estimates);
+  };
+  std::vector<Column> waits;
+  std::vector<Column> completions;
+  std::size_t width = 0;
+  Table table{{fmt::format("Mean wait / completion by {}", kind)}, {"jobs"}};
+  for (const Slice& slice : slices) {
+    const auto jobs = group_figure("started").over(slice.in(results.policies.front().runs));
+    table[0].push_back(label_for(slice.name));
+    table[1].push_back(fmt::format("{:.0f}", mean_of(jobs)));
+    waits.push_back(cells(slice, "wait_mean_seconds"));
+    completions.push_back(cells(slice, "completion_mean_seconds"));
+    for (const std::string& cell : completions.back()) width = std::max(width, cell.size());
+  }
+  for (std::size_t policy = 0; policy < results.policies.size(); ++policy) {
+    Column& column = table.emplace_back(1, std::string(results.policies[policy].policy->name));
+    for (std::size_t row = 0; row < slices.size(); ++row) {
+      column.push_back(
+          fmt::format("{} / {:>{}}", waits[row][policy], completions[row][policy], width));
+    }
+  }
+  return table;
+}
+
+Table split_table(const Split& split) {
+  const std::string first(split.first->policy->name);
+  Table table{{"Placement or order", std::string(split.baseline->policy->name),
+               fmt::format("{}'s placement", first), fmt::format("{}'s order", first), first}};
+  for (const Split::Steps& wait : split.waits) {
+    table.push_back({fmt::format("{} wait", wait.figure->heading),
+                     format_value(Unit::kSeconds, wait.baseline),
+                     wait.format_change(wait.by_placement()), wait.format_change(wait.by_order()),
+                     format_value(Unit::kSeconds, wait.ordered)});
+  }
+  return table;
+}
+
+}  // namespace
+
+std::vector<std::string> describe_setting(const Results& results) {
+  const auto& [cluster, workload, experiment, policies] = results;
+  std::vector<std::string> lines{
+      fmt::format("{} on {} with {}, {}.", counted(std::ssize(workload.jobs), "job"),
+                  counted(std::ssize(cluster.nodes), "node"),
+                  counted(cluster.gpu_capacity() / kWholeGpu, "GPU"), describe_queueing(results))};
+  if (restarts_jobs(experiment)) lines.push_back(describe_restarts(experiment));
+  if (experiment.runs == 1) return lines;
+  lines.push_back(
+      fmt::format("Means of {} runs, ± their 95% confidence intervals.", experiment.runs));
+  const auto varies = [&](const Figure& figure) {
+    return any_varies(compare(figure, results.policies));
+  };
+  if (std::ranges::none_of(figures(), varies)) {
+    lines.emplace_back("Every run came out the same, so they say nothing of other workloads.");
+  }
+  return lines;
+}
+
+bool applies(const Figure& figure, const Results& results) {
+  if (figure.topic == Topic::kRestarts) return restarts_jobs(results.experiment);
+  if (figure.key == "idle_held_back_percent") return results.experiment.queues();
+  return any_present(compare(figure, results.policies));
+}
+
+bool any_waited(const Results& results) {
+  const Estimates worst = compare(figure("wait_max_seconds"), results.policies);
+  return std::ranges::any_of(worst, [](const auto& wait) { return mean_of(wait) > 0; });
+}
+
+std::vector<Table> summary_tables(const Results& results, std::size_t most_queues) {
+  using enum Topic;
+  std::vector<Table> tables{
+      topic_table(kGpus, "GPUs", results), topic_table(kJobs, "Jobs", results),
+      topic_table(kWaits, "Waits", results), topic_table(kCompletion, "Completion", results)};
+  if (any_waited(results)) {
+    if (const auto sizes = size_slices(results.policies); sizes.size() > 1) {
+      tables.push_back(slice_table("size", sizes, results));
+    }
+    if (const auto queues = queue_slices(results.policies, results.workload.queues);
+        queues.size() > 1) {
+      const std::size_t shown = std::min(queues.size(), most_queues);
+      Table& table = tables.emplace_back(slice_table("queue", {queues.data(), shown}, results));
+      if (shown < queues.size()) {
+        for (Column& column : table) column.emplace_back();
+        table.front().back() = fmt::format("and {} smaller", queues.size() - shown);
+      }
+    }
+    tables.push_back(topic_table(kQueues, "Queues", results));
+  }
+  tables.push_back(topic_table(kRestarts, "Restarts", results));
+  tables.push_back(topic_table(kIdle, "Why idle", results));
+  if (const auto split = split_of(results.policies); split && any_waited(results)) {
+    tables.push_back(split_table(*split));
+  }
+  std::erase_if(tables, [](const Table& table) { return table.size() == 1; });
+  return tables;
+}
+
+}  // namespace berth

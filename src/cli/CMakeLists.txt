@@ -1,9 +1,9 @@
 find_package(CLI11 REQUIRED)
 
 berth_layer(cli
-  SOURCES simulate.cpp
+  SOURCES conflicts.cpp plan.cpp prepare.cpp simulate.cpp
   PUBLIC berth::sim
-  PRIVATE berth::formats berth::os berth::report fmt::fmt)
+  PRIVATE absl::strings berth::formats berth::os berth::report fmt::fmt)
 
 add_executable(berth main.cpp)
 target_compile_definitions(berth PRIVATE BERTH_VERSION="${PROJECT_VERSION}")

@@ -1,69 +1,25 @@
 #include "berth/cli/simulate.hpp"
 
 #include <algorithm>
-#include <cmath>
-#include <filesystem>
+#include <optional>
 
 #include <fmt/format.h>
 
+#include "berth/cli/conflicts.hpp"
+#include "berth/cli/prepare.hpp"
 #include "berth/formats/event_log.hpp"
-#include "berth/formats/inputs.hpp"
 #include "berth/model/input_error.hpp"
-#include "berth/model/named.hpp"
 #include "berth/model/text.hpp"
 #include "berth/os/output_file.hpp"
 #include "berth/report/progress.hpp"
 #include "berth/report/results.hpp"
-#include "berth/sim/generate.hpp"
+#include "berth/report/sweep.hpp"
+#include "berth/sim/cluster_scale.hpp"
 
 namespace berth {
 namespace {
 
-constexpr double kMaxFill = 100;
 constexpr std::size_t kMisfitsShown = 5;
-
-template <class Info>
-const Info* choose(std::string_view flag, std::span<const Info> choices, std::string_view name) {
-  if (const Info* info = find_named(choices, name)) return info;
-  std::vector<std::string_view> names;
-  for (const Info& info : choices) names.push_back(info.name);
-  throw InputError(
-      fmt::format("{}: {:?} is unknown; choose from {}", flag, name, fmt::join(names, ", ")));
-}
-
-Experiment plan(const SimulateFlags& flags) {
-  if (flags.fill && (std::isnan(*flags.fill) || *flags.fill <= 0 || *flags.fill > kMaxFill)) {
-    throw InputError(
-        fmt::format("--fill: give a load above 0 and up to {}; 1.3 is 130% of capacity", kMaxFill));
-  }
-  Experiment experiment{.wait = !flags.no_wait,
-                        .fill = flags.fill,
-                        .regenerate = flags.jobs.empty(),
-                        .seed = flags.seed,
-                        .runs = flags.runs,
-                        .explain = flags.explain,
-                        .records_timeline = !flags.report.empty()};
-  if (!flags.order.empty()) experiment.order = choose("--order", orders(), flags.order);
-  for (const std::string& name : flags.policies) {
-    const PolicyInfo* policy = choose("--policy", policies(), name);
-    if (std::ranges::count(experiment.policies, policy) > 0) {
-      throw InputError(fmt::format("--policy: {} is named twice", policy->name));
-    }
-    experiment.policies.push_back(policy);
-  }
-  return experiment;
-}
-
-void refuse_to_overwrite_inputs(const SimulateFlags& flags, std::string_view flag,
-                                const std::string& output) {
-  for (const std::string& input : {flags.cluster, flags.jobs, flags.history}) {
-    std::error_code missing;
-    if (std::filesystem::equivalent(input, output, missing)) {
-      throw InputError(
-          fmt::format("{}: {:?} is one of the inputs; name another file", flag, output));
-    }
-  }
-}
 
 void note(std::string_view text) { fmt::print(stderr, "berth: {}\n", text); }
 
@@ -83,22 +39,30 @@ void note_misfits(const Cluster& cluster, const Workload& workload) {
   if (others > 0) note(counted(others, "other job") + " can never fit; --log gives each reason");
 }
 
-}  // namespace
+/// What `work` returns when given `experiment` with a progress bar.
+template <class Work>
+auto with_progress(Experiment experiment, Work work) {
+  ProgressBar bar;
+  experiment.progress = [&bar](double part) { bar.advance(part); };
+  return work(experiment);
+}
 
-std::string run_simulate(const SimulateFlags& flags) {
-  Experiment experiment = plan(flags);
-  Inputs inputs = read_inputs({flags.cluster, flags.jobs, flags.history});
-  std::ranges::for_each(inputs.notes, note);
-  if (flags.jobs.empty()) inputs.jobs = generate_workload(inputs.cluster, flags.seed);
-  if (!flags.history.empty()) experiment.history = &inputs.history;
-  if (!flags.explain.empty() &&
-      std::ranges::count(inputs.jobs.jobs, flags.explain, &TraceJob::name) == 0) {
-    throw InputError(fmt::format("--explain: no job is named {:?}", flags.explain));
+std::string find_capacity(const SimulateFlags& flags, const Inputs& inputs,
+                          const Experiment& experiment, const WaitGoal& goal) {
+  const std::vector<Search> searches = with_progress(experiment, [&](const Experiment& shown) {
+    return sweep(inputs.cluster, inputs.jobs, shown, goal);
+  });
+  if (const auto& [nodes, largest] = *searches.front().trials.rbegin(); largest.never_fit > 0) {
+    note_misfits(ClusterScale(inputs.cluster).with_nodes(nodes), inputs.jobs);
   }
+  const SweepResults results{experiment, goal, searches};
+  return flags.json ? format_json(results) : format_text(results);
+}
 
+std::string compare_policies(const SimulateFlags& flags, const Inputs& inputs,
+                             Experiment experiment) {
   std::optional<EventLog> log;
   if (!flags.log.empty()) {
-    refuse_to_overwrite_inputs(flags, "--log", flags.log);
     EventLog& events = log.emplace(flags.log);
     const bool several = experiment.policies.size() > 1 || experiment.runs > 1;
     experiment.observe = [&events, several](const PolicyInfo& policy, std::uint64_t seed) {
@@ -107,16 +71,10 @@ std::string run_simulate(const SimulateFlags& flags) {
     };
   }
   std::optional<OutputFile> report;
-  if (!flags.report.empty()) {
-    refuse_to_overwrite_inputs(flags, "--report", flags.report);
-    if (flags.report == flags.log) throw InputError("--report: --log names that file too");
-    report.emplace(flags.report);
-  }
-  std::optional<ProgressBar> bar;
-  experiment.progress = [&drawn = bar.emplace()](double part) { drawn.advance(part); };
-  const std::vector<PolicyResult> outcomes =
-      run_experiment(inputs.cluster, inputs.jobs, experiment);
-  bar.reset();
+  if (!flags.report.empty()) report.emplace(flags.report);
+  const std::vector<PolicyResult> outcomes = with_progress(
+      experiment,
+      [&](const Experiment& shown) { return run_experiment(inputs.cluster, inputs.jobs, shown); });
   if (log) log->commit();
 
   const auto met_a_misfit = [](const Outcome& run) { return run.never_fit > 0; };
@@ -130,6 +88,29 @@ std::string run_simulate(const SimulateFlags& flags) {
   return flags.json ? format_json(results) : format_text(results);
 }
 
+}  // namespace
+
+std::string run_simulate(const SimulateFlags& flags) {
+  refuse_conflicts(flags);
+  Plan plan = make_plan(flags);
+  const Inputs inputs = prepare_inputs(flags, plan);
+  std::ranges::for_each(inputs.notes, note);
+  if (!flags.explain.empty() &&
+      std::ranges::count(inputs.jobs.jobs, flags.explain, &TraceJob::name) == 0) {
+    throw InputError(fmt::format("--explain: no job is named {:?}", flags.explain));
+  }
+  if (!flags.restart_cost.empty() && !flags.defrag && !inputs.preemption.any()) {
+    throw InputError(
+        "--restart-cost does nothing without --defrag or --preempt; add one, or leave it out");
+  }
+
+  Experiment& experiment = plan.experiment;
+  experiment.preemption = inputs.preemption;
+  if (!flags.history.empty()) experiment.history = &inputs.history;
+  return plan.sweep ? find_capacity(flags, inputs, experiment, *plan.sweep)
+                    : compare_policies(flags, inputs, experiment);
+}
+
 std::string simulate_help() {
   std::string text;
   const auto list = [&text](std::string_view title, auto choices) {
@@ -140,9 +121,12 @@ std::string simulate_help() {
   };
   list("Policies", policies());
   list("Orders", orders());
+  list("Workloads", mixes());
   return text + R"(Examples:
   berth simulate --policy berth,binpack,spread
   berth simulate --cluster 128x8 --jobs jobs.csv --log events.jsonl
+  berth simulate --cluster 80x8 --jobs jobs.csv --queues queues.yaml --preempt --defrag
+  berth simulate --cluster 80x8 --jobs trace.csv.gz --column submit=start_ts:ms --sweep p95=1h
   berth simulate --cluster nodes.csv --jobs jobs.csv --fill 1.3 --policy berth,fgd --runs 10)";
 }
 

@@ -83,4 +83,17 @@ Inputs parse_inputs(std::string_view cluster_text, std::string_view jobs_text,
   return read_rows(std::move(sheets));
 }
 
+void adopt_queues(Workload& generated, Queues queues) {
+  QueueDirectory directory(std::move(queues));
+  for (TraceJob& job : generated.jobs) {
+    const std::string& name = generated.queues[job.queue].name;
+    try {
+      job.queue = directory.find(name);
+    } catch (const BadValue& problem) {
+      throw InputError("the generated jobs' queue " + echo(name) + " " + problem.what());
+    }
+  }
+  generated.queues = std::move(directory).queues();
+}
+
 }  // namespace berth

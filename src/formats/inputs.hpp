@@ -43,4 +43,8 @@ Inputs read_inputs(const InputPaths& paths);
 Inputs parse_inputs(std::string_view cluster_text, std::string_view jobs_text,
                     std::string_view queues_text = "");
 
+/// Moves jobs that came from no file into those of `queues` that have their queues' names. Throws
+/// `InputError` if there is none.
+void adopt_queues(Workload& generated, Queues queues);
+
 }  // namespace berth

@@ -76,6 +76,7 @@ std::optional<std::vector<Node>> short_form_nodes(std::string_view text) {
   };
   std::string_view rest = trimmed(text);
   if (rest == "demo") return demo_cluster().nodes;
+  if (is_one_of(rest, "l40s")) return l40s_cluster().nodes;
   if (take(rest, "torus:") || take(rest, "cubes:")) {
     refuse_form("tori are not supported yet; give nodes x GPUs, such as 128x8, or a file");
   }

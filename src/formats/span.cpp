@@ -103,4 +103,13 @@ std::optional<Time> parse_span(std::string_view text) {
   }
 }
 
+std::optional<Time> parse_date(std::string_view text) {
+  try {
+    Notation none;
+    return to_date(trimmed(text), none);
+  } catch (const BadValue&) {
+    return std::nullopt;
+  }
+}
+
 }  // namespace berth

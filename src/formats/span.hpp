@@ -11,4 +11,8 @@ namespace berth {
 /// Nothing if it is malformed, ambiguous, negative or over 1,000 years.
 std::optional<Time> parse_span(std::string_view text);
 
+/// A date such as "2024-01-31" or "2024-01-31 09:30 +01:00", as the time since 1970 began in UTC.
+/// Nothing if it is malformed or ambiguous.
+std::optional<Time> parse_date(std::string_view text);
+
 }  // namespace berth

@@ -4,5 +4,6 @@ find_package(TBB REQUIRED)
 berth_layer(sim
   SOURCES experiment.cpp fill.cpp generate.cpp idle.cpp meter.cpp simulation.cpp statistics.cpp
           backlog.cpp fairness.cpp job_times.cpp timeline.cpp
+          cluster_scale.cpp mixes.cpp reshape.cpp sweep.cpp
   PUBLIC berth::queueing
   PRIVATE absl::flat_hash_map Boost::headers fmt::fmt TBB::tbb)

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
 #include <numbers>
 #include <random>
@@ -20,38 +21,12 @@ constexpr double kDay = 24 * kHour;
 constexpr double kSpan = 7 * kDay;
 /// On a very large cluster the week is cut short.
 constexpr std::size_t kMostJobs = 500'000;
-/// Mean GPU volume offered over capacity; the afternoon peak is a third above it.
-constexpr double kLoad = 0.92;
+/// The afternoon peak is a third above the mean load.
 constexpr double kDailySwing = 0.35;
 /// Run times are log-normal: one job in a hundred runs ten times the median.
 constexpr double kRunTimeSigma = 1.0;
 /// The part of single-GPU jobs that insist on one GPU model.
 constexpr double kChoosy = 0.2;
-
-struct JobType {
-  std::string_view name;
-  double frequency;
-  int workers;
-  double gpus;
-  double mean_hours;
-};
-
-/// As in published traces, most jobs take a GPU or less and most GPU time goes to larger ones.
-constexpr auto kJobTypes = std::to_array<JobType>({
-    {"data", 10, 1, 0, 1},
-    {"notebook", 8, 1, 0.1, 3},
-    {"notebook", 12, 1, 0.25, 3},
-    {"inference", 9, 1, 0.35, 5},
-    {"inference", 10, 1, 0.5, 5},
-    {"inference", 5, 1, 0.6, 5},
-    {"inference", 4, 1, 0.75, 5},
-    {"experiment", 30, 1, 1, 3},
-    {"finetune", 5, 1, 2, 4},
-    {"finetune", 4, 1, 4, 4},
-    {"train", 2.4, 1, 8, 5},
-    {"train", 0.45, 2, 8, 6},
-    {"train", 0.15, 4, 8, 6},
-});
 
 /// Turns job types into demands that suit one cluster.
 class Tailor {
@@ -114,57 +89,85 @@ class Tailor {
 
 Time whole_seconds(double seconds) { return std::chrono::seconds(std::llround(seconds)); }
 
+/// People ask for up to three times what they need, and in round numbers: 1, 2, 4, ... hours.
+Time time_limit_for(Time duration, std::mt19937_64& random) {
+  const double hours =
+      in_seconds(duration) / kHour * std::uniform_real_distribution(1.0, 3.0)(random);
+  return std::chrono::hours(std::bit_ceil(static_cast<std::uint64_t>(std::ceil(hours))));
+}
+
+QueueId queue_named(std::string_view name, Queues& queues) {
+  for (const QueueId id : queues.ids()) {
+    if (queues[id].name == name) return id;
+  }
+  return queues.add({std::string(name)});
+}
+
+void add_nodes(Cluster& cluster, std::string_view name, int nodes, int gpus, std::string_view model,
+               int cores, int gibibytes) {
+  for (int i = 0; i < nodes; ++i) {
+    cluster.nodes.push_back({.name = fmt::format("{}-{}", name, i),
+                             .gpus = gpus,
+                             .gpu_model = std::string(model),
+                             .capacity = {cores * kCore, gibibytes * kGibibyte}});
+  }
+}
+
 }  // namespace
 
 Cluster demo_cluster() {
   Cluster cluster;
-  const auto add = [&](std::string_view name, int nodes, int gpus, std::string_view model,
-                       int cores, int gibibytes) {
-    for (int i = 0; i < nodes; ++i) {
-      cluster.nodes.push_back({.name = fmt::format("{}-{}", name, i),
-                               .gpus = gpus,
-                               .gpu_model = std::string(model),
-                               .capacity = {cores * kCore, gibibytes * kGibibyte}});
-    }
-  };
-  add("h100", 32, 8, "H100", 112, 2048);
-  add("a100", 56, 8, "A100", 96, 1024);
-  add("l40s", 56, 4, "L40S", 48, 384);
-  add("t4", 48, 2, "T4", 32, 192);
-  add("cpu", 4, 0, "", 64, 512);
+  add_nodes(cluster, "h100", 32, 8, "H100", 112, 2048);
+  add_nodes(cluster, "a100", 56, 8, "A100", 96, 1024);
+  add_nodes(cluster, "l40s", 56, 4, "L40S", 48, 384);
+  add_nodes(cluster, "t4", 48, 2, "T4", 32, 192);
+  add_nodes(cluster, "cpu", 4, 0, "", 64, 512);
   return cluster;
 }
 
-Workload generate_workload(const Cluster& cluster, std::uint64_t seed) {
+Cluster l40s_cluster() {
+  Cluster cluster;
+  add_nodes(cluster, "l40s", 512, 4, "L40S", 48, 384);
+  return cluster;
+}
+
+Workload generate_workload(const Cluster& cluster, std::uint64_t seed, const Mix& mix) {
   std::mt19937_64 random(seed);
   Tailor tailor(cluster, random);
   std::vector<double> frequencies;
   double jobs = 0;
   double gpu_seconds = 0;
-  for (const JobType& type : kJobTypes) {
+  for (const JobType& type : mix.types) {
     const double frequency = frequencies.emplace_back(tailor.frequency(type));
     jobs += frequency;
     gpu_seconds += frequency * tailor.workers(type) * tailor.gpus(type) * type.mean_hours * kHour;
   }
-  const double rate = kLoad * in_gpus(cluster.gpu_capacity()) * jobs / gpu_seconds;
+  const double rate = mix.load * in_gpus(cluster.gpu_capacity()) * jobs / gpu_seconds;
   std::exponential_distribution<> gap(rate * (1 + kDailySwing));
   std::discrete_distribution<std::size_t> any_type(frequencies.begin(), frequencies.end());
   std::lognormal_distribution<> luck(-kRunTimeSigma * kRunTimeSigma / 2, kRunTimeSigma);
 
-  Workload workload;
+  Workload workload{.queues = {}};
+  for (const JobType& type : mix.types) queue_named(type.queue, workload.queues);
   absl::flat_hash_map<Demand, std::uint32_t> known;
   for (double now = 0; now < kSpan && workload.jobs.size() < kMostJobs; now += gap(random)) {
     // Arrivals are drawn at the peak rate, and thinned to the hour's.
     const double busyness = 1 - kDailySwing * std::cos(2 * std::numbers::pi * now / kDay);
     if (!std::bernoulli_distribution(busyness / (1 + kDailySwing))(random)) continue;
-    const JobType& type = kJobTypes.at(any_type(random));
+    const JobType& type = mix.types[any_type(random)];
     const auto [entry, is_new] = known.try_emplace(tailor.demand(type), workload.demands.size());
     if (is_new) workload.demands.push_back(entry->first);
+    const Time duration = whole_seconds(1 + type.mean_hours * kHour * luck(random));
+    const bool is_limited = type.limited > 0 && std::bernoulli_distribution(type.limited)(random);
     workload.jobs.push_back(
         {.name = fmt::format("{}-{}", type.name, workload.jobs.size()),
          .demand = entry->second,
          .submit = whole_seconds(now),
-         .duration = whole_seconds(1 + type.mean_hours * kHour * luck(random))});
+         .duration = duration,
+         .time_limit = is_limited ? std::optional(time_limit_for(duration, random)) : std::nullopt,
+         .queue = queue_named(type.queue, workload.queues),
+         .movable = !type.is_interactive,
+         .service = type.is_interactive});
   }
   return workload;
 }

@@ -110,6 +110,79 @@ TEST_F(Simulate, ExplainsAJobAndReportsOneThatCanNeverFit) {
   EXPECT_THAT(err, AllOf(HasSubstr("can never fit"), HasSubstr("room for 1 of 2 workers")));
 }
 
+TEST_F(Simulate, CutsAndScalesATraceWithItsOwnHeadings) {
+  folder.write("trace.csv",
+               "id,at,mins,n\na,2024-01-01,1,1\nb,2024-01-02,720,2\nc,2024-01-04,720,1\n"
+               "d,2024-01-05,1,1\n");
+  const auto [status, out, err] =
+      run("--cluster 1x2 --jobs trace.csv --column name=id --column submit=at --column gpus=n "
+          "--column duration=mins:min --from 1d --until 2024-01-05 --load 2 --log log");
+  EXPECT_EQ(status, 0);
+  EXPECT_EQ(err,
+            "berth: 2 of 4 jobs arrive over 24.0 h and ask for 75% of the cluster's GPU time\n");
+  EXPECT_THAT(read("log"), HasSubstr(R"({"time":1704240000,"event":"start","job":"c")"));
+}
+
+TEST_F(Simulate, PutsGeneratedJobsInTheQueuesOfAFile) {
+  const std::string flags = "--cluster 8x4 --workload mixed --queues queues.yaml";
+  folder.write("queues.yaml", "queues: [{name: data}, {name: notebooks}, {name: inference}]");
+  EXPECT_THAT(run(flags).err, HasSubstr(R"(queue "training" is not in the queue file)"));
+  folder.write("queues.yaml",
+               "queues: [{name: data}, {name: notebooks}, {name: inference}, {name: training}]\n"
+               "preemption: {priority: true}");
+  EXPECT_EQ(run(flags + " --restart-cost 1m").status, 0);
+}
+
+TEST_F(Simulate, SweepsForTheNodesThatAGoalNeeds) {
+  folder.write("three.csv", "gpus,duration\n8,1h\n8,1h\n8,1h\n");
+  const std::string flags = "--cluster 1x8 --jobs three.csv --sweep worst=1h";
+  EXPECT_EQ(run(flags).out, R"(berth needs 2 nodes (16 GPUs) to keep the worst wait within 1.0 h.
+
+A wait can grow when a node is added, so an answer must hold for the next 3 sizes too.
+
+berth    GPUs  worst wait  dropped  enough
+1 node      8       2.0 h        0      no
+2 nodes    16       1.0 h        0     yes
+3 nodes    24       0.0 s        0     yes
+4 nodes    32       0.0 s        0     yes
+5 nodes    40       0.0 s        0     yes
+)");
+  const auto result = nlohmann::json::parse(run(flags + " --json").out).at("results").at(0);
+  EXPECT_EQ(result.at("nodes"), 2);
+  EXPECT_EQ(result.at("tried").at(0).at("wait_seconds"), 7200);
+}
+
+TEST_F(Simulate, SaysWhenNoSizeIsEnough) {
+  const auto [status, out, err] = run("--cluster 1x1 --jobs jobs.csv --sweep mean=1h");
+  EXPECT_EQ(status, 0);
+  EXPECT_THAT(out,
+              AllOf(HasSubstr("Under berth, no size keeps"), HasSubstr("1 job can never fit")));
+  EXPECT_THAT(err, HasSubstr("it asks for 2 workers of 2 GPUs"));
+}
+
+TEST_F(Simulate, RefusesFlagsThatWouldHaveNoEffect) {
+  folder.write("queues.yaml", "queues: []");
+  folder.write("batch.csv", "gpus\n1\n1\n");
+  for (const auto& [flags, message] : std::initializer_list<std::pair<const char*, const char*>>{
+           {"--fill 1 --order fifo", "--order does not go with --fill"},
+           {"--fill 1 --load 2", "--load does not go with --fill"},
+           {"--fill 1 --sweep p95=1h", "--sweep does not go with --fill"},
+           {"--no-wait --defrag", "--defrag does not go with --no-wait"},
+           {"--no-wait --preempt", "--preempt does not go with --no-wait"},
+           {"--no-wait --queues queues.yaml", "--queues does not go with --no-wait"},
+           {"--sweep p95=1h --log log", "--log does not go with --sweep"},
+           {"--jobs jobs.csv --workload mixed", "--workload does not go with --jobs"},
+           {"--move-budget 10%", "--move-budget does nothing without --defrag"},
+           {"--restart-cost 1m", "--restart-cost does nothing without"},
+           {"--column gpus=n", "--column does nothing without"},
+           {"--jobs batch.csv --load 2", "the jobs all arrive at once"},
+           {"--jobs jobs.csv --until 2024-01-31", "the jobs have no dates"}}) {
+    const auto [status, out, err] = run(flags);
+    EXPECT_EQ(status, 2) << flags;
+    EXPECT_THAT(err, HasSubstr(message)) << flags;
+  }
+}
+
 TEST_F(Simulate, RefusesBadUsageAndInputWithStatusTwo) {
   folder.write("bad.csv", "name,gpus\na,1\nb,-2\n");
   for (const auto& [flags, message] : std::initializer_list<std::pair<const char*, const char*>>{
@@ -129,6 +202,17 @@ TEST_F(Simulate, RefusesBadUsageAndInputWithStatusTwo) {
            {"--jobs jobs.csv --report ./jobs.csv", "one of the inputs"},
            {"--jobs jobs.csv --report absent/page.html", "absent/page.html"},
            {"--log same --report same", "--log names that file too"},
+           {"--log same --report ./same", "--log names that file too"},
+           {"--queues bad.csv --log bad.csv", "one of the inputs"},
+           {"--load 0", "--load: give a factor"},
+           {"--load nan", "--load: give a factor"},
+           {"--from 2024-02", "is not a time"},
+           {"--from 2d --until 1d", "not after --from"},
+           {"--jobs jobs.csv --from 16", "no job arrives in that window"},
+           {"--defrag --move-budget 0.25", "is not a percentage"},
+           {"--defrag --restart-cost soon", "is not a span"},
+           {"--sweep p95", "write it as p95=1h"},
+           {"--sweep p99=1h", "choose from mean, median, p95, worst"},
            {"--cluster 4x0", "no GPU"},
            {"--frobnicate", "--frobnicate"}}) {
     const auto [status, out, err] = run(flags);

@@ -1,0 +1,93 @@
+#include "berth/cli/conflicts.hpp"
+
+#include <filesystem>
+#include <initializer_list>
+#include <string_view>
+
+#include <fmt/format.h>
+
+#include "berth/model/input_error.hpp"
+
+namespace berth {
+namespace {
+
+struct Flag {
+  std::string_view name;
+  bool is_given;
+};
+
+void exclude(Flag mode, std::string_view reason, std::initializer_list<Flag> others) {
+  for (const Flag& other : others) {
+    if (!mode.is_given || !other.is_given) continue;
+    throw InputError(fmt::format("{} does not go with {}, {}; leave one of them out", other.name,
+                                 mode.name, reason));
+  }
+}
+
+void require(Flag flag, Flag needed) {
+  if (!flag.is_given || needed.is_given) return;
+  throw InputError(
+      fmt::format("{} does nothing without {}; add that, or leave it out", flag.name, needed.name));
+}
+
+void refuse_idle_flags(const SimulateFlags& flags) {
+  const Flag fill{"--fill", flags.fill.has_value()};
+  const Flag no_wait{"--no-wait", flags.no_wait};
+  const Flag defrag{"--defrag", flags.defrag};
+  const Flag sweep{"--sweep", !flags.sweep.empty()};
+  for (const Flag& mode : {fill, no_wait}) {
+    exclude(mode, "where no job waits",
+            {{"--order", !flags.order.empty()},
+             {"--queues", !flags.queues.empty()},
+             {"--preempt", flags.preempt},
+             defrag,
+             sweep});
+  }
+  exclude(fill, "which sets the load itself", {{"--load", flags.load.has_value()}});
+  exclude(sweep, "which runs on many clusters",
+          {{"--log", !flags.log.empty()},
+           {"--report", !flags.report.empty()},
+           {"--explain", !flags.explain.empty()}});
+  exclude({"--jobs", !flags.jobs.empty()}, "which gives the jobs",
+          {{"--workload", !flags.workload.empty()}});
+  require({"--move-budget", !flags.move_budget.empty()}, defrag);
+  require({"--column", !flags.columns.empty()},
+          {"--jobs or --history", !flags.jobs.empty() || !flags.history.empty()});
+}
+
+/// Whether they are, or once written will be, one file. Devices and pipes lose nothing by it.
+bool is_same_file(const std::string& a, const std::string& b) {
+  namespace fs = std::filesystem;
+  if (a.empty() || b.empty()) return false;
+  std::error_code unknown;
+  if (fs::exists(a, unknown))
+    return fs::is_regular_file(a, unknown) && fs::equivalent(a, b, unknown);
+  const auto resolved = [&](const std::string& path) {
+    return fs::weakly_canonical(fs::absolute(path, unknown), unknown);
+  };
+  return resolved(a) == resolved(b) && !unknown;
+}
+
+void refuse_overwrites(const SimulateFlags& flags) {
+  for (const auto& [flag, output] : {std::pair("--log", flags.log), {"--report", flags.report}}) {
+    for (const std::string& input : {flags.cluster, flags.jobs, flags.history, flags.queues}) {
+      // A cluster's short form is no file.
+      std::error_code unknown;
+      if (!std::filesystem::exists(input, unknown) || !is_same_file(input, output)) continue;
+      throw InputError(
+          fmt::format("{}: {:?} is one of the inputs; name another file", flag, output));
+    }
+  }
+  if (is_same_file(flags.log, flags.report)) {
+    throw InputError("--report: --log names that file too; name another");
+  }
+}
+
+}  // namespace
+
+void refuse_conflicts(const SimulateFlags& flags) {
+  refuse_idle_flags(flags);
+  refuse_overwrites(flags);
+}
+
+}  // namespace berth

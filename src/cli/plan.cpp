@@ -1,0 +1,122 @@
+#include "berth/cli/plan.hpp"
+
+#include <algorithm>
+
+#include <absl/strings/numbers.h>
+#include <fmt/format.h>
+
+#include "berth/formats/span.hpp"
+#include "berth/model/input_error.hpp"
+#include "berth/model/named.hpp"
+
+namespace berth {
+namespace {
+
+constexpr double kMaxFill = 100;
+/// Of --load, either way. It keeps the longest trace's times far from overflow.
+constexpr double kMaxLoad = 1000;
+constexpr double kMaxBudgetPercent = 10'000;
+
+[[noreturn]] void refuse(std::string_view flag, std::string_view text, std::string_view problem) {
+  throw InputError(fmt::format("{}: {:?} {}", flag, text, problem));
+}
+
+/// False for NaN.
+bool is_within(double value, double least, double most) { return value >= least && value <= most; }
+
+template <class Info>
+const Info* choose(std::string_view flag, std::span<const Info> choices, std::string_view name) {
+  if (const Info* info = find_named(choices, name)) return info;
+  std::vector<std::string_view> names;
+  for (const Info& info : choices) names.push_back(info.name);
+  refuse(flag, name, fmt::format("is unknown; choose from {}", fmt::join(names, ", ")));
+}
+
+std::vector<const PolicyInfo*> to_policies(const std::vector<std::string>& names) {
+  std::vector<const PolicyInfo*> chosen;
+  for (const std::string& name : names) {
+    const PolicyInfo* policy = choose("--policy", policies(), name);
+    if (std::ranges::count(chosen, policy) > 0)
+      refuse("--policy", name, "is named twice; keep one");
+    chosen.push_back(policy);
+  }
+  return chosen;
+}
+
+Time to_span(std::string_view flag, std::string_view text) {
+  if (const std::optional<Time> span = parse_span(text)) return *span;
+  refuse(flag, text, "is not a span; write seconds, or such as 90m or 2h30m");
+}
+
+std::optional<Bound> to_bound(std::string_view flag, std::string_view text) {
+  if (text.empty()) return std::nullopt;
+  if (const std::optional<Time> date = parse_date(text)) return Bound{*date, true};
+  // As a span, 2024-02 would be so many days and hours.
+  const bool is_month = text.find('-') == 4;
+  if (const std::optional<Time> span = parse_span(text); span && !is_month) return Bound{*span};
+  refuse(flag, text, "is not a time; write a span such as 30d, or a date such as 2024-01-31");
+}
+
+double to_budget(const std::string& text) {
+  const bool has_sign = text.ends_with('%');
+  double percent = 0;
+  // A bare 0.25 is as likely meant as a quarter.
+  if (!absl::SimpleAtod(text.substr(0, text.size() - (has_sign ? 1 : 0)), &percent) ||
+      percent <= 0 || !is_within(percent, has_sign ? 0 : 1, kMaxBudgetPercent)) {
+    refuse("--move-budget", text,
+           fmt::format("is not a percentage; give one above 0% and up to {}%, such as 25%",
+                       kMaxBudgetPercent));
+  }
+  return percent / 100;
+}
+
+WaitGoal to_goal(std::string_view text) {
+  const std::size_t sign = text.find('=');
+  if (sign == std::string_view::npos) refuse("--sweep", text, "has no limit; write it as p95=1h");
+  return {choose("--sweep", wait_figures(), text.substr(0, sign)),
+          to_span("--sweep", text.substr(sign + 1))};
+}
+
+Experiment to_experiment(const SimulateFlags& flags) {
+  Experiment experiment{.policies = to_policies(flags.policies),
+                        .wait = !flags.no_wait,
+                        .defrag = {.enabled = flags.defrag},
+                        .fill = flags.fill,
+                        .seed = flags.seed,
+                        .runs = flags.runs,
+                        .explain = flags.explain,
+                        .records_timeline = !flags.report.empty()};
+  if (!flags.order.empty()) experiment.order = choose("--order", orders(), flags.order);
+  if (!flags.move_budget.empty()) experiment.defrag.hourly_budget = to_budget(flags.move_budget);
+  if (!flags.restart_cost.empty()) {
+    experiment.restart_cost = to_span("--restart-cost", flags.restart_cost);
+  }
+  return experiment;
+}
+
+}  // namespace
+
+Plan make_plan(const SimulateFlags& flags) {
+  if (flags.fill && (*flags.fill == 0 || !is_within(*flags.fill, 0, kMaxFill))) {
+    throw InputError(
+        fmt::format("--fill: give a load above 0 and up to {}; 1.3 is 130% of capacity", kMaxFill));
+  }
+  if (flags.load && !is_within(*flags.load, 1 / kMaxLoad, kMaxLoad)) {
+    throw InputError(fmt::format("--load: give a factor from {} to {}; 1.5 is half as much again",
+                                 1 / kMaxLoad, kMaxLoad));
+  }
+  Plan plan{.experiment = to_experiment(flags),
+            .from = to_bound("--from", flags.from),
+            .until = to_bound("--until", flags.until)};
+  if (flags.jobs.empty()) {
+    plan.mix =
+        flags.workload.empty() ? mixes().data() : choose("--workload", mixes(), flags.workload);
+  }
+  if (!flags.sweep.empty()) plan.sweep = to_goal(flags.sweep);
+  // An experiment can generate only the default week, as it comes.
+  plan.experiment.regenerate = plan.mix == mixes().data() && flags.queues.empty() && !plan.from &&
+                               !plan.until && !flags.load;
+  return plan;
+}
+
+}  // namespace berth

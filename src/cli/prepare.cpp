@@ -1,0 +1,81 @@
+#include "berth/cli/prepare.hpp"
+
+#include <utility>
+
+#include <fmt/format.h>
+
+#include "berth/model/input_error.hpp"
+#include "berth/model/text.hpp"
+#include "berth/report/units.hpp"
+#include "berth/sim/generate.hpp"
+#include "berth/sim/reshape.hpp"
+
+namespace berth {
+namespace {
+
+/// Times that all come sooner after zero than this are not dates, nor seconds since 1970.
+constexpr Time kEarliestDate = std::chrono::years(10);
+
+std::string in_words(Time span) {
+  using std::chrono::days;
+  if (span < days(3)) return format_value(Unit::kSeconds, in_seconds(span));
+  return counted(std::chrono::round<days>(span).count(), "day");
+}
+
+void cut(Workload& workload, const Plan& plan) {
+  if (workload.jobs.empty()) return;
+  const Time first = workload.jobs.front().submit;
+  const Time last = workload.jobs.back().submit;
+  const auto resolve = [&](std::string_view flag, const Bound& bound) {
+    if (!bound.is_date) return first + bound.time;
+    if (last >= kEarliestDate) return bound.time;
+    throw InputError(fmt::format("{}: the jobs have no dates; give a span such as 30d", flag));
+  };
+  const Time from = plan.from ? resolve("--from", *plan.from) : first;
+  const Time until = plan.until ? resolve("--until", *plan.until) : Time::max();
+  if (plan.from && until <= from) {
+    throw InputError("--until: it is not after --from; spans in both count from the first arrival");
+  }
+  cut_window(workload, from, until);
+  if (!workload.jobs.empty()) return;
+  throw InputError(fmt::format(
+      "--from, --until: no job arrives in that window; choose a part of the {} from the first "
+      "arrival to the last",
+      in_words(last - first)));
+}
+
+void reshape(Inputs& inputs, const Plan& plan, std::optional<double> factor) {
+  Workload& workload = inputs.jobs;
+  const std::string all = counted(std::ssize(workload.jobs), "job");
+  cut(workload, plan);
+  if (workload.jobs.empty()) return;
+  const auto span = [&] { return workload.jobs.back().submit - workload.jobs.front().submit; };
+  if (factor && span() == Time{}) {
+    throw InputError(
+        "--load: the jobs all arrive at once, so there are no gaps to divide; give submit times");
+  }
+  if (factor) scale_load(workload, *factor);
+  std::string note =
+      fmt::format("{} of {} arrive over {}", workload.jobs.size(), all, in_words(span()));
+  if (const std::optional<double> load = offered_load(inputs.cluster, workload)) {
+    note += fmt::format(" and ask for {:.0f}% of the cluster's GPU time", 100 * *load);
+  }
+  inputs.notes.push_back(std::move(note));
+}
+
+}  // namespace
+
+Inputs prepare_inputs(const SimulateFlags& flags, const Plan& plan) {
+  Inputs inputs =
+      read_inputs({flags.cluster, flags.jobs, flags.history, flags.queues, flags.columns});
+  if (plan.mix) {
+    Workload week = generate_workload(inputs.cluster, flags.seed, *plan.mix);
+    if (!flags.queues.empty()) adopt_queues(week, std::move(inputs.jobs.queues));
+    inputs.jobs = std::move(week);
+  }
+  if (plan.from || plan.until || flags.load) reshape(inputs, plan, flags.load);
+  if (flags.preempt) inputs.preemption.by_priority = inputs.preemption.to_reclaim = true;
+  return inputs;
+}
+
+}  // namespace berth

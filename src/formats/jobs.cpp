@@ -123,7 +123,10 @@ Workload read_jobs(const Sheet& sheet, Splitter& splitter, QueueDirectory queues
         {table.file, table.header_line, "submit"},
         "read as seconds; if these are a spreadsheet's day numbers, name the column submit_days"));
   }
-  return {std::move(demands).demands(), std::move(jobs), std::move(queues).queues()};
+  Workload workload{std::move(demands).demands(), std::move(jobs), std::move(queues).queues()};
+  note_look_alikes(workload.jobs, sheet, Field::kGang, notes);
+  note_look_alikes(workload.queues, sheet, Field::kQueue, notes);
+  return workload;
 }
 
 }  // namespace berth

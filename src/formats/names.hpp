@@ -5,8 +5,11 @@
 #include <string_view>
 #include <vector>
 
+#include <absl/container/flat_hash_map.h>
 #include <absl/container/flat_hash_set.h>
+#include <absl/strings/ascii.h>
 #include <absl/strings/str_cat.h>
+#include <absl/strings/strip.h>
 
 #include "berth/formats/sheet.hpp"
 #include "berth/formats/text.hpp"
@@ -39,6 +42,25 @@ void settle_names(std::vector<Item>& items, const std::vector<std::uint32_t>& li
     if (!items[i].name.empty()) continue;
     items[i].name = absl::StrCat(to_absl(prefix), i);
     while (taken.contains(i)) items[i].name += '_';
+  }
+}
+
+/// Names group rows only if they are the same to the letter, so a slip makes two groups of one.
+/// This notes the first pair of `items` that differ only in letter case or a final full stop.
+template <class Items>
+void note_look_alikes(const Items& items, const Sheet& sheet, Field field,
+                      std::vector<std::string>& notes) {
+  const std::optional<Column>& column = sheet[field];
+  if (!column) return;
+  absl::flat_hash_map<std::string, std::string_view> seen;
+  for (const auto& item : items) {
+    const auto [earlier, is_new] =
+        seen.try_emplace(absl::AsciiStrToLower(absl::StripSuffix(item.name, ".")), item.name);
+    if (is_new) continue;
+    notes.push_back(located(sheet.heading(column->index),
+                            absl::StrCat(echo(earlier->second), " and ", echo(item.name),
+                                         " are kept apart; if they are one, spell them alike")));
+    return;
   }
 }
 

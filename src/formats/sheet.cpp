@@ -83,6 +83,7 @@ void assign_named(Sheet& sheet, const ColumnName& name) {
   const std::optional<std::size_t> column = find_column(table, name.heading);
   if (!column) {
     std::vector<std::string> shown;
+    shown.reserve(table.headings.size());
     for (const Heading& heading : table.headings) shown.push_back(echo(heading.text));
     refuse({table.file, table.header_line, name.heading},
            "no such column for --column; " + suggest(name.heading, {shown.begin(), shown.end()}));

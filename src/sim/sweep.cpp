@@ -54,7 +54,8 @@ std::size_t peak_workers(const Workload& workload) {
     for (const Role& role : workload.demands[job.demand]) workers += role.workers + role.elastic;
     changes.emplace_back(job.submit, workers);
     // Even a job that takes no time needs room for a moment.
-    if (job.duration) changes.emplace_back(job.submit + *job.duration + Time(1), -workers);
+    const std::optional<Time> duration = job.duration;
+    if (duration) changes.emplace_back(job.submit + *duration + Time(1), -workers);
   }
   std::ranges::sort(changes);
   std::int64_t running = 0;

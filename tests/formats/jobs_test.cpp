@@ -80,6 +80,13 @@ TEST(Gangs, GiveEachRoleWhatStandsBesideTheRoles) {
               ElementsAre("a at 0: 1 worker of 2 GPUs (T4) and 1 worker of 0.5 GPU (T4)"));
 }
 
+TEST(Gangs, AndQueuesThatLookAlikeGetANote) {
+  EXPECT_THAT(
+      parse_inputs("4x8", "gang,queue,gpus\ntrain,lab,1\nTrain,lab.,2").notes,
+      ElementsAre(testing::StartsWith(R"(jobs:1: gang: "train" and "Train" are kept apart)"),
+                  testing::StartsWith(R"(jobs:1: queue: "lab" and "lab." are kept apart)")));
+}
+
 TEST(Gangs, AreRefusedAtTheRowAtFault) {
   std::string varied = "gang,gpus,cpus\n";
   for (int i = 0; i <= 100; ++i) varied += "a,1," + std::to_string(i) + "\n";

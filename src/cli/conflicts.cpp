@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 
 #include "berth/model/input_error.hpp"
+#include "berth/os/output_file.hpp"
 
 namespace berth {
 namespace {
@@ -53,19 +54,6 @@ void refuse_idle_flags(const SimulateFlags& flags) {
   require({"--move-budget", !flags.move_budget.empty()}, defrag);
   require({"--column", !flags.columns.empty()},
           {"--jobs or --history", !flags.jobs.empty() || !flags.history.empty()});
-}
-
-/// Whether they are, or once written will be, one file. Devices and pipes lose nothing by it.
-bool is_same_file(const std::string& a, const std::string& b) {
-  namespace fs = std::filesystem;
-  if (a.empty() || b.empty()) return false;
-  std::error_code unknown;
-  if (fs::exists(a, unknown))
-    return fs::is_regular_file(a, unknown) && fs::equivalent(a, b, unknown);
-  const auto resolved = [&](const std::string& path) {
-    return fs::weakly_canonical(fs::absolute(path, unknown), unknown);
-  };
-  return resolved(a) == resolved(b) && !unknown;
 }
 
 void refuse_overwrites(const SimulateFlags& flags) {

@@ -106,6 +106,7 @@ void settle(Queue& queue, const Claims& claims, const Sums& children) {
                       at_least(claim, children.guarantee.at(i), "must guarantee its children"));
     };
     guarantee.at(i) = covering(claims.guarantee);
+    // A guarantee that the file leaves out cannot be blamed, so its causes are tried first.
     covering(claims.cap);
     cap.at(i) =
         claims.cap.at(i) ? at_least(claims.cap, guarantee.at(i), "is guaranteed") : kUnlimited;

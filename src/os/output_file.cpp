@@ -137,4 +137,14 @@ void OutputFile::fail() {
   throw std::system_error(error, std::generic_category(), path_.string() + ": cannot write");
 }
 
+bool is_same_file(const fs::path& a, const fs::path& b) {
+  if (a.empty() || b.empty()) return false;
+  std::error_code error;
+  if (fs::exists(a, error)) return fs::is_regular_file(a, error) && fs::equivalent(a, b, error);
+  const auto resolved = [&](const fs::path& path) {
+    return fs::weakly_canonical(follow_links(fs::absolute(path)), error);
+  };
+  return resolved(a) == resolved(b) && !error;
+}
+
 }  // namespace berth

@@ -50,4 +50,7 @@ class OutputFile {
   std::string buffer_;
 };
 
+/// Whether the paths are, or once written will be, one regular file.
+bool is_same_file(const std::filesystem::path& a, const std::filesystem::path& b);
+
 }  // namespace berth

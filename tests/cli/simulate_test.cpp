@@ -185,6 +185,7 @@ TEST_F(Simulate, RefusesFlagsThatWouldHaveNoEffect) {
 
 TEST_F(Simulate, RefusesBadUsageAndInputWithStatusTwo) {
   folder.write("bad.csv", "name,gpus\na,1\nb,-2\n");
+  std::filesystem::create_symlink("same", folder / "link");
   for (const auto& [flags, message] : std::initializer_list<std::pair<const char*, const char*>>{
            {"--policy fdg", "--policy: \"fdg\" is unknown; choose from berth, fgd"},
            {"--policy fgd,fgd", "twice"},
@@ -203,6 +204,7 @@ TEST_F(Simulate, RefusesBadUsageAndInputWithStatusTwo) {
            {"--jobs jobs.csv --report absent/page.html", "absent/page.html"},
            {"--log same --report same", "--log names that file too"},
            {"--log same --report ./same", "--log names that file too"},
+           {"--log link --report same", "--log names that file too"},
            {"--queues bad.csv --log bad.csv", "one of the inputs"},
            {"--load 0", "--load: give a factor"},
            {"--load nan", "--load: give a factor"},

@@ -1,7 +1,10 @@
 find_package(nlohmann_json REQUIRED)
+find_package(ZLIB REQUIRED)
+include(web/embed.cmake)
 
 berth_layer(report
-  SOURCES figures.cpp progress.cpp results_html.cpp results_json.cpp results_text.cpp split.cpp
-          summary.cpp sweep.cpp table.cpp units.cpp
-  PUBLIC berth::sim
-  PRIVATE berth::os absl::strings fmt::fmt nlohmann_json::nlohmann_json)
+  SOURCES figure_sections.cpp figures.cpp finding.cpp gpu_map.cpp page.cpp progress.cpp
+          results_html.cpp results_json.cpp results_text.cpp run_sections.cpp split.cpp summary.cpp
+          sweep.cpp table.cpp units.cpp ${CMAKE_CURRENT_BINARY_DIR}/page_template.cpp
+  PUBLIC berth::sim nlohmann_json::nlohmann_json
+  PRIVATE berth::os absl::strings fmt::fmt ZLIB::ZLIB)

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <functional>
 
 namespace berth {
@@ -121,6 +122,10 @@ std::vector<Group> Slice::in(std::span<const Outcome> runs) const {
     if (index < (run.*groups).size()) found.push_back((run.*groups)[index]);
   }
   return found;
+}
+
+std::int64_t Slice::jobs(const PolicyResult& result) const {
+  return std::llround(mean_of(group_figure("started").over(in(result.runs))));
 }
 
 Estimates Slice::compare(const GroupFigure& figure, std::span<const PolicyResult> policies) const {

@@ -52,6 +52,8 @@ struct Slice {
   std::size_t index;
 
   std::vector<Group> in(std::span<const Outcome> runs) const;
+  /// Those that started.
+  std::int64_t jobs(const PolicyResult& result) const;
   Estimates compare(const GroupFigure& figure, std::span<const PolicyResult> policies) const;
 };
 

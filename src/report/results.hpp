@@ -28,7 +28,7 @@ struct Sources {
   std::string_view jobs{};
 };
 
-/// One page that needs no other file.
+/// One page that needs no other file. The experiment must have recorded a timeline.
 std::string format_html(const Results& results, const Sources& sources);
 
 }  // namespace berth

@@ -69,9 +69,8 @@ Table slice_table(std::string_view kind, std::span<const Slice> slices, const Re
   std::size_t width = 0;
   Table table{{fmt::format("Mean wait / completion by {}", kind)}, {"jobs"}};
   for (const Slice& slice : slices) {
-    const auto jobs = group_figure("started").over(slice.in(results.policies.front().runs));
     table[0].push_back(label_for(slice.name));
-    table[1].push_back(fmt::format("{:.0f}", mean_of(jobs)));
+    table[1].push_back(std::to_string(slice.jobs(results.policies.front())));
     waits.push_back(cells(slice, "wait_mean_seconds"));
     completions.push_back(cells(slice, "completion_mean_seconds"));
     for (const std::string& cell : completions.back()) width = std::max(width, cell.size());
@@ -127,8 +126,7 @@ bool applies(const Figure& figure, const Results& results) {
 }
 
 bool any_waited(const Results& results) {
-  const Estimates worst = compare(figure("wait_max_seconds"), results.policies);
-  return std::ranges::any_of(worst, [](const auto& wait) { return mean_of(wait) > 0; });
+  return largest(compare(figure("wait_max_seconds"), results.policies)) > 0;
 }
 
 std::vector<Table> summary_tables(const Results& results, std::size_t most_queues) {

@@ -53,6 +53,10 @@ bool any_varies(const Estimates& estimates) {
   return std::ranges::any_of(estimates, [](double margin) { return margin > 1e-9; }, margin_of);
 }
 
+double largest(const Estimates& estimates) {
+  return mean_of(std::ranges::max(estimates, {}, mean_of));
+}
+
 std::string format_value(Unit unit, double value) {
   return scale_for(unit, {&value, 1}).format(value);
 }

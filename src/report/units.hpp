@@ -20,6 +20,7 @@ bool any_varies(const Estimates& estimates);
 inline double mean_of(const std::optional<Estimate>& estimate) {
   return estimate ? estimate->mean : 0;
 }
+double largest(const Estimates& estimates);
 
 /// "1.5 h", in the unit that suits it.
 std::string format_value(Unit unit, double value);

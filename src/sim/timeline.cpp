@@ -62,7 +62,9 @@ void TimelineRecorder::advance(double at, std::int64_t waiting_jobs) {
     if (moment >= at) return;
     timeline_.points.push_back(
         {moment, 100 * ledger_.allocated_gpu().real() / capacity_.real(), waiting_jobs});
-    if (step % steps_per_frame_ == 0) timeline_.frames.push_back(gpu_frame(ledger_));
+    if (step % steps_per_frame_ != 0) continue;
+    timeline_.frames.push_back(gpu_frame(ledger_));
+    timeline_.frame_moments.push_back(moment);
   }
 }
 

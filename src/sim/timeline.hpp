@@ -27,8 +27,9 @@ struct Timeline {
   /// No job ever ends, so time says nothing.
   bool counts_jobs = false;
   std::vector<Point> points{};
-  /// Evenly spaced, from the first point to the last.
+  /// Taken at every few points, from the first to the last.
   std::vector<GpuFrame> frames{};
+  std::vector<double> frame_moments{};
   /// As this run ordered its nodes.
   Cluster cluster{};
 };

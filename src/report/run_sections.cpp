@@ -1,0 +1,115 @@
+#include <algorithm>
+#include <cmath>
+#include <stdexcept>
+
+#include <fmt/format.h>
+
+#include "berth/model/text.hpp"
+#include "berth/report/gpu_map.hpp"
+#include "berth/report/sections.hpp"
+#include "berth/report/summary.hpp"
+
+namespace berth {
+namespace {
+
+using nlohmann::json;
+
+/// Finer than a chart can show, and much shorter to write.
+double rounded(double value) { return std::round(100 * value) / 100; }
+
+/// `points_of(first run)` gives each policy's line.
+template <class Points>
+Block lines(std::string_view title, std::string_view note, const json& x, std::string_view y,
+            const Results& results, Points points_of) {
+  Block block{{"type", "lines"}, {"title", title}, {"note", note}, {"x", x}, {"y", y}};
+  for (const PolicyResult& result : results.policies) {
+    block["lines"].push_back(
+        {{"name", result.policy->name}, {"points", points_of(result.runs.front())}});
+  }
+  return block;
+}
+
+const Timeline& timeline_of(const Outcome& run) {
+  if (!run.timeline) throw std::logic_error("a report needs runs that recorded a timeline");
+  return *run.timeline;
+}
+
+std::string_view unit_of(const Timeline& timeline) {
+  return timeline.counts_jobs ? "jobs" : "seconds";
+}
+
+std::string of_which_run(const Results& results) {
+  return results.experiment.runs > 1 ? " From the first run." : "";
+}
+
+}  // namespace
+
+Section over_time(const Results& results) {
+  const Timeline& first = timeline_of(results.policies.front().runs.front());
+  if (first.points.back().at == 0) return {};
+  const json x{
+      {"unit", unit_of(first)}, {"log", false}, {"min", 0}, {"max", first.points.back().at}};
+  const auto line_of = [](auto member) {
+    return [member](const Outcome& run) {
+      json points;
+      for (const Timeline::Point& point : timeline_of(run).points) {
+        points.push_back({rounded(point.at), rounded(static_cast<double>(point.*member))});
+      }
+      return points;
+    };
+  };
+  Section section{first.counts_jobs ? "As jobs arrive" : "Over time", of_which_run(results)};
+  section.blocks.push_back(lines("Occupancy", "GPUs allocated", x, "percent", results,
+                                 line_of(&Timeline::Point::allocated_percent)));
+  if (any_waited(results)) {
+    section.blocks.push_back(lines("Queue length", "Jobs waiting", x, "count", results,
+                                   line_of(&Timeline::Point::waiting_jobs)));
+  }
+  return section;
+}
+
+Section waits_by_size(const Results& results) {
+  Section section{"Waits by job size",
+                  "How many of the jobs were still waiting after each time; lower is better." +
+                      of_which_run(results)};
+  double longest = 60;
+  for (const PolicyResult& result : results.policies) {
+    longest = std::max(longest, 1.2 * result.runs.front().wait_max.value_or(0));
+  }
+  const json x{{"unit", "seconds"}, {"log", true}, {"min", 1}, {"max", longest}};
+  std::vector<std::string_view> prompt;
+  for (const Slice& size : size_slices(results.policies)) {
+    if (largest(size.compare(group_figure("wait_max_seconds"), results.policies)) <= 1) {
+      prompt.push_back(size.name);
+      continue;
+    }
+    const auto curve = [&](const Outcome& run) {
+      json points = json::array();
+      for (const auto& [seconds, percent] : run.wait_curves[size.index]) {
+        points.push_back({rounded(seconds), rounded(percent)});
+      }
+      return points;
+    };
+    section.blocks.push_back(lines(size.name, counted(size.jobs(results.policies.front()), "job"),
+                                   x, "percent", results, curve));
+  }
+  if (!prompt.empty()) {
+    section.note +=
+        fmt::format(" Left out, since none waited over a second: {}.", fmt::join(prompt, ", "));
+  }
+  return section;
+}
+
+Section cluster_map(const Results& results) {
+  std::vector<MapView> views;
+  for (const PolicyResult& result : results.policies) {
+    views.push_back({result.policy->name, timeline_of(result.runs.front()).frames});
+  }
+  const Timeline& first = timeline_of(results.policies.front().runs.front());
+  return {"Nodes and GPUs",
+          "Each square is a GPU. Point at a node, or use the arrow keys, for its name." +
+              of_which_run(results),
+          {gpu_map(first.cluster, views, first.frame_moments, unit_of(first))}};
+}
+
+}  // namespace berth

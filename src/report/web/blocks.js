@@ -1,0 +1,28 @@
+/* exported barsView, tableView */
+
+/** @param {BarsBlock} block */
+function barsView(block) {
+  // A bar with nothing beside it would say nothing.
+  if (block.rows.length === 1) {
+    return card(block, element('div', {class: 'figure'}, block.rows[0].text));
+  }
+  const cells = block.rows.flatMap(({name, series, value, text}) => {
+    const width = block.full > 0 ? 100 * value / block.full : 0;
+    const style = `width: ${width}%; background: var(${seriesColor(series)})`;
+    return [element('span', {}, name), element('div', {class: 'bar', style}),
+      element('span', {class: 'value'}, text)];
+  });
+  return card(block, element('div', {class: 'rows'}, ...cells));
+}
+
+/** @param {TableBlock} block */
+function tableView({columns}) {
+  const [[title, ...names], ...others] = columns;
+  const headings = columns.map(([heading]) => element('th', {scope: 'col'}, heading));
+  const rows = names.map((name, row) => element('tr', {}, element('th', {scope: 'row'}, name),
+    ...others.map((column) => element('td', {}, column[row + 1]))));
+  // It scrolls sideways on a narrow screen, so the keyboard must be able to reach it.
+  return element('div', {class: 'card', tabindex: '0', role: 'group', 'aria-label': title},
+    element('table', {}, element('thead', {}, element('tr', {}, ...headings)),
+      element('tbody', {}, ...rows)));
+}

@@ -67,8 +67,8 @@ std::string relation(const Measure& measure, const PolicyResult& first, const Po
   const double other = measure.of(rival);
   if (own == other) return "the same as";
   if (measure.text(first) == measure.text(rival)) return "about the same as";
-  if (is_within_noise(measure, first, rival)) return "too close for these runs to tell from that";
   const std::string_view way = own < other ? measure.less : measure.more;
+  if (is_within_noise(measure, first, rival)) return fmt::format("not clearly {} than", way);
   if (figure(measure.key).unit == Unit::kPercent) {
     return fmt::format("{:.2f} points {} than", std::abs(own - other), way);
   }

@@ -84,10 +84,12 @@ Section waits_by_size(const Results& results) {
       continue;
     }
     const auto curve = [&](const Outcome& run) {
-      json points = json::array();
+      json points;
       for (const auto& [seconds, percent] : run.wait_curves[size.index]) {
         points.push_back({rounded(seconds), rounded(percent)});
       }
+      // A policy under which none waited would otherwise have no line to see.
+      points.push_back({longest, 0});
       return points;
     };
     section.blocks.push_back(lines(size.name, counted(size.jobs(results.policies.front()), "job"),

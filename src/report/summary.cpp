@@ -120,8 +120,13 @@ std::vector<std::string> describe_setting(const Results& results) {
 }
 
 bool applies(const Figure& figure, const Results& results) {
-  if (figure.topic == Topic::kRestarts) return restarts_jobs(results.experiment);
-  if (figure.key == "idle_held_back_percent") return results.experiment.queues();
+  const Experiment& experiment = results.experiment;
+  if (figure.topic == Topic::kRestarts) {
+    return restarts_jobs(experiment) &&
+           (figure.key.ends_with("moves") ? experiment.defrag.enabled
+                                          : experiment.preemption.any());
+  }
+  if (figure.key == "idle_held_back_percent") return experiment.queues();
   return any_present(compare(figure, results.policies));
 }
 

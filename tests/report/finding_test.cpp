@@ -67,7 +67,7 @@ TEST(Finding, SaysWhatAMeanWaitWasBoughtWith) {
 
 TEST(Finding, ClaimsNoGainThatTheRunsDoNotBearOut) {
   EXPECT_THAT(finding({waits(10, 50), waits(41, 50)}, {waits(20, 50), waits(40, 50)}),
-              HasSubstr("too close for these runs to tell"));
+              HasSubstr("not clearly shorter than"));
   EXPECT_THAT(finding({waits(10, 50), waits(30, 50)}, {waits(20, 50), waits(40, 50)}),
               HasSubstr("33% shorter"));
 }

@@ -113,7 +113,7 @@ TEST(Tables, StateWhatARestartIsAssumedToCost) {
                         .restart_cost = std::chrono::seconds(90)};
   EXPECT_THAT(text_of({"9x4", kScattered, experiment}),
               AllOf(HasSubstr("a preempted job keeps its progress and runs 90 s longer.\n"),
-                    HasSubstr("\nRestarts ")));
+                    HasSubstr("\nRestarts  preemptions  lost to preemption\n")));
   experiment.defrag.enabled = true;
   EXPECT_THAT(text_of({"9x4", kScattered, experiment}),
               HasSubstr("a moved or preempted job keeps its progress and runs 90 s longer; a moved "

@@ -1,5 +1,13 @@
 /* exported barsView, tableView */
 
+/**
+ * Spaces that line digits up in a terminal must be as wide as digits here.
+ * @param {string} text
+ */
+function aligned(text) {
+  return text.replace(/ (?= |$)/g, '\u2007');
+}
+
 /** @param {BarsBlock} block */
 function barsView(block) {
   // A bar with nothing beside it would say nothing.
@@ -10,7 +18,7 @@ function barsView(block) {
     const width = block.full > 0 ? 100 * value / block.full : 0;
     const style = `width: ${width}%; background: var(${seriesColor(series)})`;
     return [element('span', {}, name), element('div', {class: 'bar', style}),
-      element('span', {class: 'value'}, text)];
+      element('span', {class: 'value'}, aligned(text))];
   });
   return card(block, element('div', {class: 'rows'}, ...cells));
 }
@@ -20,7 +28,7 @@ function tableView({columns}) {
   const [[title, ...names], ...others] = columns;
   const headings = columns.map(([heading]) => element('th', {scope: 'col'}, heading));
   const rows = names.map((name, row) => element('tr', {}, element('th', {scope: 'row'}, name),
-    ...others.map((column) => element('td', {}, column[row + 1]))));
+    ...others.map((column) => element('td', {}, aligned(column[row + 1])))));
   // It scrolls sideways on a narrow screen, so the keyboard must be able to reach it.
   return element('div', {class: 'card', tabindex: '0', role: 'group', 'aria-label': title},
     element('table', {}, element('thead', {}, element('tr', {}, ...headings)),

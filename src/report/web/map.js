@@ -34,26 +34,30 @@ function paintNodes(context, {tiles, cell, gap}, frame) {
   const side = cell - gap;
   const counts = {freeNodes: 0, leftOver: 0};
   // Setting a style costs far more than a rectangle, so each colour gets one pass.
-  /** @type {[number[], number[], number[]]} */
+  /** @type {[number, number, number, number][][]} */
   const [usedRects, leftRects, freeRects] = [[], [], []];
-  for (const {node, x, y, columns} of tiles) {
+  for (const {node, x, y, width, height, columns} of tiles) {
     const gpus = gpusOf(node, frame);
     const isFree = gpus.every((taken) => taken === 0);
     if (isFree) ++counts.freeNodes;
+    // On a large cluster nearly all nodes are a plain block of one colour.
+    const isBlock = gap === 0 && node.gpus % columns === 0;
+    if (isBlock && (isFree || gpus.every((taken) => taken === FULL))) {
+      (isFree ? freeRects : usedRects).push([x, y, width, height]);
+      continue;
+    }
     gpus.forEach((taken, gpu) => {
       const cellX = x + gpu % columns * cell;
       const cellY = y + Math.floor(gpu / columns) * cell;
       const spare = side * (FULL - taken) / FULL;
-      if (taken < FULL) (isFree ? freeRects : leftRects).push(cellX, cellY, spare);
-      if (taken > 0) usedRects.push(cellX, cellY + spare, side - spare);
+      if (taken < FULL) (isFree ? freeRects : leftRects).push([cellX, cellY, side, spare]);
+      if (taken > 0) usedRects.push([cellX, cellY + spare, side, side - spare]);
       if (taken === 0 && !isFree) ++counts.leftOver;
     });
   }
   [usedRects, leftRects, freeRects].forEach((rects, pass) => {
     context.fillStyle = [used, left, free][pass];
-    for (let i = 0; i < rects.length; i += 3) {
-      context.fillRect(rects[i], rects[i + 1], side, rects[i + 2]);
-    }
+    for (const rect of rects) context.fillRect(...rect);
   });
   return counts;
 }
@@ -93,7 +97,7 @@ class MapPanel {
     this.picture = element('canvas', {});
     this.canvas = element('canvas', {tabindex: '0', role: 'application',
       'aria-label': `Nodes under ${name}. The arrow keys move between them.`});
-    this.counts = element('p', {});
+    this.counts = element('p', {class: 'counts'});
     this.readout = element('p', {class: 'readout', 'aria-live': 'polite'});
     this.view = element('div', {class: 'card'}, element('h3', {}, name), this.counts, this.canvas,
       this.readout);
@@ -127,8 +131,8 @@ class MapPanel {
     context.font = `${11 * devicePixelRatio}px ${getComputedStyle(document.body).fontFamily}`;
     context.fillStyle = color('--muted');
     for (const {text, y} of this.layout.labels) context.fillText(text, 0, y);
-    this.counts.textContent = `Wholly free nodes: ${formatValue('count', freeNodes)}. ` +
-        `Free GPUs on the others: ${formatValue('count', leftOver)}.`;
+    this.counts.textContent = `Wholly free nodes: ${formatValue('count', freeNodes)}\n` +
+        `Free GPUs on the others: ${formatValue('count', leftOver)}`;
     this.choose(this.chosen);
   }
 

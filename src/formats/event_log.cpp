@@ -11,6 +11,16 @@ namespace {
 
 std::string quote(std::string_view text) { return nlohmann::json(text).dump(); }
 
+std::string list_workers(const Placement& placement, const Cluster& cluster) {
+  std::string workers = R"("workers":[)";
+  for (const Seat& seat : placement) {
+    fmt::format_to(std::back_inserter(workers), R"({{"node":{},"gpus":[{}]}},)",
+                   quote(cluster[seat.node].name), fmt::join(seat.gpus, ","));
+  }
+  workers.back() = ']';
+  return workers;
+}
+
 }  // namespace
 
 void EventLog::begin_run(std::string_view policy, std::uint64_t seed) {
@@ -19,13 +29,12 @@ void EventLog::begin_run(std::string_view policy, std::uint64_t seed) {
 
 void EventLog::on_start(Time time, const TraceJob& job, const Placement& placement,
                         const Cluster& cluster) {
-  std::string workers = R"("workers":[)";
-  for (const Seat& seat : placement) {
-    fmt::format_to(std::back_inserter(workers), R"({{"node":{},"gpus":[{}]}},)",
-                   quote(cluster[seat.node].name), fmt::join(seat.gpus, ","));
-  }
-  workers.back() = ']';
-  write(time, "start", job, workers);
+  write(time, "start", job, list_workers(placement, cluster));
+}
+
+void EventLog::on_resize(Time time, const TraceJob& job, bool grows, const Placement& workers,
+                         const Cluster& cluster) {
+  write(time, grows ? "grow" : "shrink", job, list_workers(workers, cluster));
 }
 
 void EventLog::on_stop(Time time, const TraceJob& job, StopReason reason) {

@@ -22,6 +22,8 @@ class EventLog final : public Observer {
   void on_start(Time time, const TraceJob& job, const Placement& placement,
                 const Cluster& cluster) override;
   void on_stop(Time time, const TraceJob& job, StopReason reason) override;
+  void on_resize(Time time, const TraceJob& job, bool grows, const Placement& workers,
+                 const Cluster& cluster) override;
   void on_drop(Time time, const TraceJob& job, std::string_view reason) override;
 
  private:

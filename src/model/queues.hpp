@@ -76,6 +76,8 @@ struct Defrag {
   bool enabled = false;
   /// In any hour, the jobs moved hold at most this part of the cluster's GPUs between them.
   double hourly_budget = 0.25;
+  /// While no job waits, jobs are also moved until so many of the largest nodes are wholly free.
+  int free_nodes = 0;
 };
 
 }  // namespace berth

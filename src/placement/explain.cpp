@@ -37,7 +37,12 @@ class Census {
   explicit Census(const Crew& crew) : crew_(crew) {}
 
   void count(const NodeState& state, std::int64_t nodes) {
-    nodes_[state.obstacle_to(*crew_.ask)] += nodes;
+    const Obstacle obstacle = state.obstacle_to(*crew_.ask);
+    if (state.fenced && obstacle == Obstacle::kNone) {
+      fenced_ += nodes;
+      return;
+    }
+    nodes_[obstacle] += nodes;
     room_ += nodes * state.room_for(*crew_.ask, crew_.workers);
   }
 
@@ -49,6 +54,7 @@ class Census {
     for (const auto& [obstacle, nodes] : nodes_) {
       parts.push_back(fmt::format("{} {}", counted(nodes, "node"), lack(obstacle)));
     }
+    if (fenced_ > 0) parts.push_back(counted(fenced_, "node") + " reserved");
     if (crew_.workers == 1) return fmt::format("{}", fmt::join(parts, ", "));
     return fmt::format("room for {} of {} ({})", room_, counted(crew_.workers, "worker"),
                        fmt::join(parts, ", "));
@@ -57,6 +63,7 @@ class Census {
  private:
   Crew crew_;
   std::map<Obstacle, std::int64_t> nodes_;
+  std::int64_t fenced_ = 0;
   std::int64_t room_ = 0;
 };
 

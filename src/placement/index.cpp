@@ -91,6 +91,7 @@ std::size_t Index::shelf_for(int whole, Share largest_hole) {
 }
 
 Index::Shelf& Index::shelf_of(const Cohort& cohort) {
+  if (cohort.state.fenced) return shelves_.back();
   return shelves_[shelf_for(cohort.state.whole, cohort.state.largest_hole())];
 }
 

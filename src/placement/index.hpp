@@ -76,6 +76,17 @@ class Index {
     }
   }
 
+  /// Calls `visit(cohort)` for those that are not fenced, roughly the emptiest first, while it
+  /// returns true.
+  template <class Visit>
+  void for_each_emptiest(Visit visit) const {
+    for (std::size_t shelf = kShelves; shelf-- > 0;) {
+      for (const Listing& listing : shelves_[shelf].listings) {
+        if (listing.whole != Listing::kWithdrawn && !visit(cohorts_[listing.cohort])) return;
+      }
+    }
+  }
+
  private:
   /// Enough of a state to rule most cohorts out without touching them.
   struct Listing {
@@ -113,7 +124,8 @@ class Index {
   IdVector<NodeId, CohortId> cohort_of_;
   IdVector<NodeId, Stamp> listed_at_;
   IdVector<NodeId, std::uint32_t> listed_in_;
-  std::array<Shelf, kShelves> shelves_;
+  /// The one more is for fenced cohorts.
+  std::array<Shelf, kShelves + 1> shelves_;
   std::unique_ptr<Lookup> lookup_;
 };
 

@@ -6,11 +6,24 @@ namespace berth {
 namespace {
 
 template <class Unit>
-void add(Amount<Unit>& free, Amount<Unit> amount) {
+void add_to(Amount<Unit>& free, Amount<Unit> amount) {
   if (!free.is_unlimited()) free += amount;
 }
 
 }  // namespace
+
+void Room::add(const Seat& seat, int sign) {
+  const Resources& used = seat.ask->resources;
+  add_to(free.cpu, sign * used.cpu);
+  add_to(free.memory, sign * used.memory);
+  for (std::size_t i = 0; i < used.named.size(); ++i) add_to(free.named[i], sign * used.named[i]);
+  for (const auto gpu : seat.gpus) gpus[gpu] += sign * seat.share;
+}
+
+bool Room::fits(const Ask& ask, Share share) const {
+  return std::ranges::count_if(gpus, [share](Share hole) { return hole >= share; }) >= ask.gpus() &&
+         shortage(free, ask.resources) == Obstacle::kNone;
+}
 
 Ledger::Transaction::Transaction(Ledger& ledger) : ledger_(ledger), start_(ledger.undo_.size()) {
   ++ledger_.open_transactions_;
@@ -26,7 +39,7 @@ Ledger::Transaction::~Transaction() {
 
 Ledger::Ledger(const Cluster& cluster) : catalog_(cluster), index_(cluster.nodes.size()) {
   for (const Node& node : cluster.nodes) {
-    accounts_.add({node.capacity, decltype(Account::gpus)(node.gpus, kWholeGpu)});
+    accounts_.add({{node.capacity, decltype(Room::gpus)(node.gpus, kWholeGpu)}});
   }
   refile_all();
 }
@@ -38,6 +51,11 @@ const Ask& Ledger::ask(const Request& request) {
   return ask;
 }
 
+void Ledger::fence(NodeId node, bool fenced) {
+  accounts_[node].fenced = fenced;
+  refile(node);
+}
+
 void Ledger::change(const Seat& seat, int sign) {
   if (open_transactions_ > 0) undo_.emplace_back(seat, sign);
   apply(seat, sign);
@@ -45,13 +63,7 @@ void Ledger::change(const Seat& seat, int sign) {
 
 void Ledger::apply(const Seat& seat, int sign) {
   Account& account = accounts_[seat.node];
-  const Resources& used = seat.ask->resources;
-  add(account.free.cpu, sign * used.cpu);
-  add(account.free.memory, sign * used.memory);
-  for (std::size_t i = 0; i < used.named.size(); ++i) {
-    add(account.free.named[i], sign * used.named[i]);
-  }
-  for (const auto gpu : seat.gpus) account.gpus[gpu] += sign * seat.share;
+  account.add(seat, sign);
   allocated_ -= sign * seat.gpu_volume();
 
   account.tenants -= sign;
@@ -69,6 +81,7 @@ void Ledger::refile(NodeId node) {
   state.pool = catalog_.kinds()[state.kind].pool;
   state.free = account.free;
   state.tenants = account.tenants;
+  state.fenced = account.fenced;
   state.tenant_sizes = 0;
   for (const auto& [bit, tenants] : account.sizes) state.tenant_sizes |= tenants > 0 ? bit : 0;
   state.whole = 0;

@@ -27,6 +27,18 @@ struct Seat {
 /// A seat for each of a job's workers, in the order of its roles.
 using Placement = absl::InlinedVector<Seat, 1>;
 
+/// What is free of one node.
+struct Room {
+  Resources free{};
+  /// By device number.
+  absl::InlinedVector<Share, 8> gpus{};
+
+  /// `sign` is -1 to take the seat and +1 to give it back.
+  void add(const Seat& seat, int sign);
+  /// `share` is what the ask takes of each of this node's devices.
+  bool fits(const Ask& ask, Share share) const;
+};
+
 /// The one record of what is free, with an index that is always in step with it.
 ///
 /// The ledger records and never refuses: use that a driver observes is a fact, even above
@@ -59,19 +71,21 @@ class Ledger {
   void take(const Seat& seat) { change(seat, -1); }
   /// `seat` must have been taken.
   void give_back(const Seat& seat) { change(seat, +1); }
+  /// See `NodeState::fenced`. Transactions do not undo this.
+  void fence(NodeId node, bool fenced);
 
   const Catalog& catalog() const { return catalog_; }
   const Index& index() const { return index_; }
+  const Room& room(NodeId node) const { return accounts_[node]; }
   const Resources& free(NodeId node) const { return accounts_[node].free; }
   /// What is free of each of the node's GPUs, by device number.
   std::span<const Share> free_gpus(NodeId node) const { return accounts_[node].gpus; }
   Share allocated_gpu() const { return allocated_; }
 
  private:
-  struct Account {
-    Resources free;
-    absl::InlinedVector<Share, 8> gpus;
+  struct Account : Room {
     int tenants = 0;
+    bool fenced = false;
     /// How many tenants have each `size_bit`.
     absl::InlinedVector<std::pair<std::uint64_t, int>, 4> sizes{};
   };

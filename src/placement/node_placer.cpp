@@ -1,11 +1,13 @@
 #include "berth/placement/node_placer.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <utility>
 
 #include <absl/container/btree_map.h>
 
 #include "berth/placement/explain.hpp"
+#include "berth/placement/seating.hpp"
 
 namespace berth {
 namespace {
@@ -43,45 +45,22 @@ std::optional<Role> relaxed(const Role& role) {
   return std::nullopt;
 }
 
-/// Whole GPUs are the lowest-numbered free ones; `pick_gpu(cohort, free)` places a share.
-template <class PickGpu>
-Seat take_seat(Ledger& ledger, NodeId node, const Ask& ask, PickGpu pick_gpu) {
-  const Cohort& cohort = ledger.index().cohort_of(node);
-  const std::span<const Share> free = ledger.free_gpus(node);
-  Seat seat{node, &ask, ask.share(cohort.state.pool)};
-  if (ask.gpus() == 1 && seat.share < kWholeGpu) seat.gpus.push_back(pick_gpu(cohort, free));
-  for (std::uint16_t gpu = 0; std::cmp_less(seat.gpus.size(), ask.gpus()); ++gpu) {
-    if (free[gpu] == kWholeGpu) seat.gpus.push_back(gpu);
+/// A resource that any node has without limit is unlimited.
+Quota capacity_of(const Cluster& cluster) {
+  Quota total{cluster.gpu_capacity()};
+  for (const Node& node : cluster.nodes) {
+    total.cpu = std::min(total.cpu + node.capacity.cpu, Millicores::unlimited());
+    total.memory = std::min(total.memory + node.capacity.memory, Bytes::unlimited());
   }
-  ledger.take(seat);
-  return seat;
+  return total;
 }
 
-/// Seats each worker where it leaves the least GPU, whatever the policy, or changes nothing.
-bool seat_tightly(Ledger& ledger, std::span<const Crew> crews, Placement& placement) {
-  Ledger::Transaction transaction(ledger);
-  placement.clear();
-  for (const Crew& crew : crews) {
-    for (int worker = 0; worker < crew.workers; ++worker) {
-      std::optional<std::pair<Share, NodeId>> best;
-      ledger.index().for_each_fit(*crew.ask, 0, [&](const Cohort& cohort, NodeId node, Stamp) {
-        const std::pair offer(cohort.state.free_gpu(), node);
-        best = std::min(best.value_or(offer), offer);
-      });
-      if (!best) return false;
-      placement.push_back(take_seat(
-          ledger, best->second, *crew.ask,
-          [&](const Cohort& cohort, auto free) { return tightest_gpu(cohort, free, *crew.ask); }));
-    }
+Share largest_share(const Need& need) {
+  Share largest;
+  for (const Share share : need.share) {
+    if (share != Need::kBarred) largest = std::max(largest, share);
   }
-  transaction.commit();
-  return true;
-}
-
-bool fits_tightly(Ledger& ledger, std::span<const Crew> crews) {
-  const Ledger::Transaction never_committed(ledger);
-  Placement placement;
-  return seat_tightly(ledger, crews, placement);
+  return largest;
 }
 
 }  // namespace
@@ -89,11 +68,26 @@ bool fits_tightly(Ledger& ledger, std::span<const Crew> crews) {
 NodePlacer::NodePlacer(const Cluster& cluster, const Options& options)
     : ledger_(cluster),
       policy_(make_policy(ledger_, options)),
-      ranking_(ledger_.index(), *policy_) {}
+      ranking_(ledger_.index(), *policy_),
+      tenancy_(cluster.nodes.size()),
+      search_(ledger_, tenancy_),
+      capacity_(capacity_of(cluster)) {}
+
+DemandId NodePlacer::add_demand(const Demand& demand) {
+  Enrolled enrolled{compile(ledger_, demand), demand.front()};
+  for (const auto& [ask, workers] : enrolled.crews) {
+    const std::int64_t devices = std::int64_t{workers} * ask->gpus();
+    enrolled.least_gpu += devices * std::min(ask->need->least_share, kWholeGpu);
+    enrolled.most =
+        enrolled.most + Quota{devices * largest_share(*ask->need), workers * ask->resources.cpu,
+                              workers * ask->resources.memory};
+  }
+  return demands_.add(std::move(enrolled));
+}
 
 DemandId NodePlacer::enrol(const Demand& demand) {
   const std::size_t pools = ledger_.catalog().pools().size();
-  const DemandId id = demands_.add({compile(ledger_, demand), demand.front()});
+  const DemandId id = add_demand(demand);
   if (ledger_.catalog().pools().size() != pools) {
     policy_->on_new_pools();
     ranking_.forget();
@@ -111,7 +105,11 @@ std::optional<DemandId> NodePlacer::family(DemandId demand) {
   const std::optional<Role> role = relaxed(demands_[demand].first);
   if (!role) return std::nullopt;
   const auto [entry, is_new] = families_.try_emplace(*role);
-  if (is_new) entry->second = demands_.add({compile(ledger_, {*role}), *role});
+  if (is_new) {
+    Enrolled& added = demands_[entry->second = add_demand({*role})];
+    // Less GPU memory can admit a smaller card, of which it takes more.
+    added.most.gpus = added.least_gpu;
+  }
   return demands_[demand].family = entry->second;
 }
 
@@ -120,34 +118,58 @@ bool NodePlacer::fits_when_empty(const Demand& demand) {
   return fits_tightly(*empty_, compile(*empty_, demand));
 }
 
-bool NodePlacer::admit(DemandId demand) {
-  if (!demands_[demand].can_fit) return false;
+void NodePlacer::expect(DemandId demand) {
   for (const auto& [ask, workers] : crews(demand)) policy_->on_arrival(*ask, workers);
-  return true;
 }
 
-bool NodePlacer::has_room(DemandId demand) {
+bool NodePlacer::is_within_free(DemandId demand) const {
+  return demands_[demand].least_gpu <= capacity_.gpus - ledger_.allocated_gpu();
+}
+
+bool NodePlacer::has_room(DemandId demand, Site open) {
   if (policy_->revise()) ranking_.forget();
-  return std::ranges::all_of(
-      crews(demand), [&](const Crew& crew) { return ranking_.has_room(*crew.ask, crew.workers); });
+  return std::ranges::all_of(crews(demand), [&](const Crew& crew) {
+    std::int64_t workers = crew.workers;
+    for (const NodeId node : open) {
+      workers -= ledger_.index().cohort_of(node).state.room_for(*crew.ask, workers);
+      if (workers == 0) return true;
+    }
+    return ranking_.has_room(*crew.ask, workers);
+  });
 }
 
-bool NodePlacer::try_place(JobId job, DemandId demand) {
-  if (!has_room(demand)) return false;
+bool NodePlacer::fits(DemandId demand, Site open) {
+  // Like workers that have room always get it. Unlike ones can take each other's places.
+  if (!has_room(demand, open)) return false;
+  if (crews(demand).size() == 1) return true;
+  const Opening opening(ledger_, open);
+  return fits_tightly(ledger_, crews(demand));
+}
+
+bool NodePlacer::promise(JobId job, DemandId demand, Site open) {
+  if (has_room(demand, {}) && seat(job, demand)) return true;
+  if (open.empty() || !has_room(demand, open)) return false;
+  const Opening opening(ledger_, usable(open, demand));
+  return seat(job, demand);
+}
+
+Site NodePlacer::usable(Site open, DemandId demand) {
+  usable_.clear();
+  std::ranges::copy_if(open, std::back_inserter(usable_), [&](NodeId node) {
+    return std::ranges::any_of(crews(demand), [&](const Crew& crew) {
+      return ledger_.index().cohort_of(node).state.obstacle_to(*crew.ask) == Obstacle::kNone;
+    });
+  });
+  return usable_;
+}
+
+bool NodePlacer::seat(JobId job, DemandId demand) {
   const bool is_watched = watched_ == job;
   if (is_watched) rationale_.clear();
-  Placement& placement = placements_.reach(job);
-  // Like workers that have room always get it. Unlike ones can take each other's places.
-  if (!seat_by_policy(crews(demand), placement, is_watched)) {
-    if (!seat_tightly(ledger_, crews(demand), placement)) {
-      placement.clear();
-      return false;
-    }
-    if (is_watched) rationale_ = {"the fullest nodes: the policy's choices left a worker no room"};
-  }
-  if (is_watched) watched_.reset();
-  for (const Seat& seat : placement) policy_->on_start(seat);
-  return true;
+  Placement& placement = promises_.reach(job);
+  if (seat_by_policy(crews(demand), placement, is_watched)) return true;
+  if (is_watched) rationale_ = {"the fullest nodes: the policy's choices left a worker no room"};
+  return seat_tightly(ledger_, crews(demand), placement);
 }
 
 bool NodePlacer::seat_by_policy(std::span<const Crew> crews, Placement& placement,
@@ -169,14 +191,38 @@ bool NodePlacer::seat_by_policy(std::span<const Crew> crews, Placement& placemen
   return true;
 }
 
+void NodePlacer::revoke(JobId job) {
+  for (const Seat& seat : promises_.reach(job)) ledger_.give_back(seat);
+  promises_[job].clear();
+}
+
+void NodePlacer::redeem(JobId job) {
+  for (const Seat& seat : promises_[job]) policy_->on_start(seat);
+  tenancy_.move_in(job, promises_[job]);
+}
+
 void NodePlacer::release(JobId job) {
-  for (const Seat& seat : placements_[job]) policy_->on_departure(seat);
+  for (const Seat& seat : placement(job)) policy_->on_departure(seat);
   retract(job);
 }
 
 void NodePlacer::retract(JobId job) {
-  for (const Seat& seat : placements_[job]) ledger_.give_back(seat);
-  placements_[job].clear();
+  for (const Seat& seat : placement(job)) ledger_.give_back(seat);
+  tenancy_.move_out(job);
+}
+
+void NodePlacer::lift(JobId job, bool lifted) {
+  tenancy_.set_lifted(job, lifted);
+  for (const Seat& seat : placement(job)) lifted ? ledger_.give_back(seat) : ledger_.take(seat);
+}
+
+void NodePlacer::fence(Site site, bool fenced) {
+  for (const NodeId node : site) ledger_.fence(node, fenced);
+}
+
+std::optional<Clearing> NodePlacer::find_clearing(DemandId demand, Site open, Price price) {
+  const Opening opening(ledger_, open);
+  return search_.find(crews(demand), price);
 }
 
 void NodePlacer::observe(JobId job, DemandId demand, Placement placement) {
@@ -190,14 +236,12 @@ void NodePlacer::observe(JobId job, DemandId demand, Placement placement) {
       ledger_.take(*seat);
     }
   }
-  placements_.reach(job) = std::move(placement);
+  tenancy_.move_in(job, placement);
 }
 
 Blocker NodePlacer::blocker(DemandId demand) {
   if (!can_fit(demand)) return {true, explain_never(ledger_.catalog(), crews(demand))};
-  if (has_room(demand) && (crews(demand).size() == 1 || fits_tightly(ledger_, crews(demand)))) {
-    return {};
-  }
+  if (fits(demand, {})) return {};
   return {false, explain_wait(ledger_, crews(demand))};
 }
 

@@ -9,7 +9,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
-#include "berth/placement/placer.hpp"
+#include "berth/placement/clearing.hpp"
 #include "berth/placement/ranking.hpp"
 
 namespace berth {
@@ -35,16 +35,24 @@ class NodePlacer final : public Placer {
   /// Numbers a demand for the other calls. Jobs that ask for the same should share one number.
   DemandId enrol(const Demand& demand);
 
-  /// Whether it would fit if nothing else ran.
-  bool can_fit(DemandId demand) const { return demands_[demand].can_fit; }
-
-  bool admit(DemandId demand) override;
+  bool can_fit(DemandId demand) const override { return demands_[demand].can_fit; }
+  void expect(DemandId demand) override;
   std::optional<DemandId> family(DemandId demand) override;
-  bool has_room(DemandId demand) override;
-  bool try_place(JobId job, DemandId demand) override;
+  Quota size(DemandId demand) const override { return demands_[demand].most; }
+  Quota capacity() const override { return capacity_; }
+  bool is_within_free(DemandId demand) const override;
+  bool has_room(DemandId demand, Site open) override;
+  bool fits(DemandId demand, Site open) override;
+  Blocker blocker(DemandId demand) override;
+  bool promise(JobId job, DemandId demand, Site open) override;
+  void revoke(JobId job) override;
+  void redeem(JobId job) override;
   void release(JobId job) override;
   void retract(JobId job) override;
-  Blocker blocker(DemandId demand) override;
+  void lift(JobId job, bool lifted) override;
+  void fence(Site site, bool fenced) override;
+  std::optional<Clearing> find_clearing(DemandId demand, Site open, Price price) override;
+  std::int64_t effort() const override { return search_.effort(); }
 
   /// Records that `job` runs on these nodes and GPUs, whoever put it there and whether or not it
   /// fits. Only `node` and `gpus` of each seat are read; the devices must exist.
@@ -56,7 +64,7 @@ class NodePlacer final : public Placer {
   const std::vector<std::string>& rationale() const { return rationale_; }
 
   /// Empty if the job holds nothing.
-  const Placement& placement(JobId job) const { return placements_[job]; }
+  const Placement& placement(JobId job) const { return tenancy_.of(job); }
   const Ledger& ledger() const { return ledger_; }
 
   std::span<const Crew> crews(DemandId demand) const { return demands_[demand].crews; }
@@ -65,21 +73,32 @@ class NodePlacer final : public Placer {
   struct Enrolled {
     absl::InlinedVector<Crew, 1> crews;
     Role first;
+    /// They differ only for requests in GPU memory.
+    Share least_gpu{};
+    Quota most{};
     std::optional<DemandId> family{};
     bool can_fit = true;
   };
 
+  DemandId add_demand(const Demand& demand);
+  /// Those of the open nodes that would take one of the workers.
+  Site usable(Site open, DemandId demand);
+  bool seat(JobId job, DemandId demand);
   bool fits_when_empty(const Demand& demand);
   bool seat_by_policy(std::span<const Crew> crews, Placement& placement, bool is_watched);
 
   Ledger ledger_;
   std::unique_ptr<Policy> policy_;
   Ranking ranking_;
+  Tenancy tenancy_;
+  ClearingSearch search_;
+  Quota capacity_;
   /// The same cluster with nothing on it, made when a job of several roles first needs it.
   std::unique_ptr<Ledger> empty_;
   IdVector<DemandId, Enrolled> demands_;
   absl::flat_hash_map<Role, DemandId> families_;
-  IdVector<JobId, Placement> placements_;
+  IdVector<JobId, Placement> promises_;
+  std::vector<NodeId> usable_;
   std::optional<JobId> watched_;
   std::vector<std::string> rationale_;
 };

@@ -20,12 +20,7 @@ Obstacle NodeState::obstacle_to(const Ask& ask) const {
   const Share share = ask.share(pool);
   if (share == Need::kBarred) return Obstacle::kConstraint;
   if (share > largest_hole() || (ask.gpus() > 1 && ask.gpus() > whole)) return Obstacle::kGpus;
-  if (!covers(free.cpu, ask.resources.cpu)) return Obstacle::kCpu;
-  if (!covers(free.memory, ask.resources.memory)) return Obstacle::kMemory;
-  for (std::size_t i = 0; i < ask.resources.named.size(); ++i) {
-    if (!covers(free.named[i], ask.resources.named[i])) return Obstacle::kNamedResource;
-  }
-  return Obstacle::kNone;
+  return shortage(free, ask.resources);
 }
 
 std::int64_t NodeState::room_for(const Ask& ask, std::int64_t enough) const {

@@ -24,6 +24,8 @@ struct NodeState {
   int tenants = 0;
   /// The `size_bit` of each worker on the node that uses a GPU.
   std::uint64_t tenant_sizes = 0;
+  /// Held for a waiting job. The index offers it to nobody, whatever is free on it.
+  bool fenced = false;
   /// Below zero where more use was observed than the node has.
   Resources free{};
   /// What is free of each partly used GPU, smallest first.
@@ -65,6 +67,16 @@ constexpr std::uint64_t size_bit(int gpus, Share share) {
 template <class Unit>
 constexpr bool covers(Amount<Unit> free, Amount<Unit> asked) {
   return asked.count <= std::max<std::int64_t>(free.count, 0);
+}
+
+/// The first resource, GPUs apart, of which too little is free.
+inline Obstacle shortage(const Resources& free, const Resources& asked) {
+  if (!covers(free.cpu, asked.cpu)) return Obstacle::kCpu;
+  if (!covers(free.memory, asked.memory)) return Obstacle::kMemory;
+  for (std::size_t i = 0; i < asked.named.size(); ++i) {
+    if (!covers(free.named[i], asked.named[i])) return Obstacle::kNamedResource;
+  }
+  return Obstacle::kNone;
 }
 
 }  // namespace berth

@@ -1,9 +1,14 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
+#include <vector>
 
-#include "berth/model/ids.hpp"
+#include <absl/functional/function_ref.h>
+
+#include "berth/model/queues.hpp"
 
 namespace berth {
 
@@ -15,28 +20,73 @@ struct Blocker {
   std::string reason{};
 };
 
+/// Some part of the cluster. Queueing only keeps it and hands it back.
+using Site = std::span<const NodeId>;
+
+/// What it would cost for a running job to leave, or nothing if it must stay.
+using Price = absl::FunctionRef<std::optional<double>(JobId)>;
+
+/// Where a demand would have room once some jobs had left.
+struct Clearing {
+  std::vector<JobId> leavers{};
+  std::vector<NodeId> site{};
+};
+
 /// WHERE, as queueing sees it. What a demand asks for and what a job holds stay behind this
 /// interface, so that one queueing layer serves any kind of cluster.
+///
+/// Nothing is placed on a fenced site, except by a call that names it as `open`.
 class Placer {
  public:
   virtual ~Placer() = default;
 
-  /// Tells the policy that a job has arrived. Returns false if it can never fit.
-  virtual bool admit(DemandId demand) = 0;
+  /// Whether it would fit if nothing else ran.
+  virtual bool can_fit(DemandId demand) const = 0;
+  /// Tells the policy that such a job has arrived.
+  virtual void expect(DemandId demand) = 0;
   /// A lesser demand, which has room whenever this one does and stands so for many: one test of it
   /// can rule them all out. A family may have a family in turn. It is never a job's own demand.
   virtual std::optional<DemandId> family(DemandId demand) = 0;
-  /// False only if `try_place` would fail.
-  virtual bool has_room(DemandId demand) = 0;
-  /// Gives `job` room for all its workers, or changes nothing. Until something is released, a
-  /// demand that has failed will fail again.
-  virtual bool try_place(JobId job, DemandId demand) = 0;
+
+  /// The most that such a job takes, wherever it goes.
+  virtual Quota size(DemandId demand) const = 0;
+  virtual Quota capacity() const = 0;
+  /// Whether it would fit if all that is free were in one piece.
+  virtual bool is_within_free(DemandId demand) const = 0;
+
+  /// Quick, and false only if `fits` is.
+  virtual bool has_room(DemandId demand, Site open) = 0;
+  /// Whether `promise` would succeed.
+  virtual bool fits(DemandId demand, Site open) = 0;
+  /// For people: it reads every distinct node state.
+  virtual Blocker blocker(DemandId demand) = 0;
+
+  /// Sets room aside for all the job's workers, beside any that the job holds, or changes nothing.
+  /// Until something is freed, a demand that has failed will fail again.
+  virtual bool promise(JobId job, DemandId demand, Site open) = 0;
+  /// Frees what was promised to the job, if anything.
+  virtual void revoke(JobId job) = 0;
+  /// The job, which holds nothing, now holds what it was promised.
+  virtual void redeem(JobId job) = 0;
   /// Frees what a job that ran was holding.
   virtual void release(JobId job) = 0;
   /// Frees what was held for a job that never ran.
   virtual void retract(JobId job) = 0;
-  /// For people: it reads every distinct node state.
-  virtual Blocker blocker(DemandId demand) = 0;
+
+  /// Counts what a job holds as free, or as taken again, even if it has been promised meanwhile.
+  virtual void lift(JobId job, bool lifted) = 0;
+  virtual void fence(Site site, bool fenced) = 0;
+
+  /// A cheap clearing: the best of a sample on a large cluster, but nothing only if there is none.
+  virtual std::optional<Clearing> find_clearing(DemandId demand, Site open, Price price) = 0;
+  /// Grows with the work of each such search, by about one for each job or node that it looks at.
+  virtual std::int64_t effort() const = 0;
+
+  bool try_place(JobId job, DemandId demand, Site open = {}) {
+    if (!promise(job, demand, open)) return false;
+    redeem(job);
+    return true;
+  }
 };
 
 }  // namespace berth

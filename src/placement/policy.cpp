@@ -24,7 +24,8 @@ std::string Policy::describe_cost(const Cohort& cohort, const Ask& ask) {
 
 std::span<const PolicyInfo> policies() {
   static constexpr auto kPolicies = std::to_array<PolicyInfo>({
-      {"berth", "prices each hole by the demand that it can still serve", make_berth},
+      {"berth", "prices each hole by the demand that it can still serve", make_berth, false,
+       "berth"},
       {"fgd", "fragmentation gradient descent", make_fgd, true},
       {"binpack", "Volcano's bin-packing, weighing GPU 10, CPU 2, memory 1", make_binpack},
       {"spread", "kube-scheduler's least-allocated score", make_spread},

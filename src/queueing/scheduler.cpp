@@ -1,58 +1,265 @@
+// The life of a job. Making way for one is in plans.cpp.
+
 #include "berth/queueing/scheduler.hpp"
 
 #include <stdexcept>
 #include <utility>
 
-namespace berth {
+#include <fmt/format.h>
 
-bool Scheduler::submit(JobId job, DemandId demand, std::int32_t priority) {
-  if (!placer_.admit(demand)) return false;
-  Entry& entry = advance(job, Stage::kAbsent, Stage::kWaiting);
-  entry.ticket = {priority, tickets_issued_++, job, demand};
-  order_->add(entry.ticket);
+#include "berth/queueing/defrag.hpp"
+#include "berth/queueing/preemption.hpp"
+
+namespace berth {
+namespace {
+
+/// Before any driver's first moment, and far from overflow.
+constexpr Time kLongAgo = -std::chrono::years(1'000'000);
+
+std::string describe(const Accounts::Limit& limit, const Queues& queues) {
+  if (!limit.queue) return "it would take what other queues keep";
+  return fmt::format("it would take queue {} over its cap", queues[*limit.queue].name);
+}
+
+}  // namespace
+
+Scheduler::Scheduler(Placer& placer, const Options& options)
+    : books_{placer, {options.queues, placer.capacity()}, {}, kLongAgo},
+      idle_accounts_(books_.accounts),
+      order_(options.order->make({books_, books_.accounts.has_limits() || options.preemption.any(),
+                                  options.defrag.enabled})) {
+  if (options.preemption.any())
+    preemptor_ = std::make_unique<Preemptor>(books_, options.preemption);
+  if (options.defrag.enabled)
+    defragmenter_ = std::make_unique<Defragmenter>(books_, options.defrag);
+}
+
+Scheduler::~Scheduler() = default;
+
+Job& Scheduler::step(JobId id, Stage from, Stage to) {
+  Job& job = books_.jobs.reach(id);
+  if (job.stage != from) throw std::logic_error("the driver reported a job's steps out of turn");
+  job.stage = to;
+  return job;
+}
+
+Job& Scheduler::enter(JobId id, const Submission& submission, Stage stage) {
+  Job& job = step(id, Stage::kAbsent, stage);
+  job = {
+      submission,
+      {submission.gang.has_value(), submission.priority, tickets_issued_++, id, submission.demand},
+      stage,
+      books_.now};
+  return job;
+}
+
+bool Scheduler::submit(JobId id, const Submission& submission) {
+  Job& job = enter(id, submission, Stage::kAbsent);
+  if (!books_.placer.can_fit(job.demand) || !idle_accounts_.allows(job.queue, books_.size(id))) {
+    return false;
+  }
+  books_.placer.expect(job.demand);
+  if (job.gang) books_.jobs[*job.gang].members.push_back(id);
+  enqueue(id);
   return true;
 }
 
-std::span<const JobId> Scheduler::decide() {
-  proposed_.clear();
-  order_->dispatch(std::exchange(room_freed_, false), proposed_);
-  for (const JobId job : proposed_) advance(job, Stage::kWaiting, Stage::kProposed);
-  return proposed_;
+void Scheduler::adopt(JobId id, const Submission& submission, Time started) {
+  Job& job = enter(id, submission, Stage::kRunning);
+  job.settled = std::min(started, books_.now);
+  if (job.gang) books_.jobs[*job.gang].members.push_back(id);
+  charge(id);
 }
 
-void Scheduler::confirm(JobId job) { advance(job, Stage::kProposed, Stage::kRunning); }
+void Scheduler::enqueue(JobId id) {
+  Job& job = books_.jobs[id];
+  if (job.ticket.elastic && (!job.gang || books_.jobs[*job.gang].stage != Stage::kRunning)) {
+    job.stage = Stage::kParked;
+    return;
+  }
+  job.stage = Stage::kWaiting;
+  ++waiting_;
+  order_->add(job.ticket);
+}
 
-void Scheduler::reject(JobId job) {
-  order_->add(advance(job, Stage::kProposed, Stage::kWaiting).ticket);
-  placer_.retract(job);
+void Scheduler::park_members(const Job& gang) {
+  for (const JobId id : gang.members) {
+    Job& member = books_.jobs[id];
+    if (member.stage != Stage::kWaiting) continue;
+    member.stage = Stage::kParked;
+    --waiting_;
+    order_->remove(member.ticket);
+  }
+}
+
+void Scheduler::charge(JobId id) {
+  books_.accounts.charge(books_.jobs[id].queue, books_.size(id));
+  if (preemptor_) preemptor_->count(id, +1);
+  order_->on_charge(id);
+}
+
+void Scheduler::refund(JobId id, bool finished) {
+  books_.accounts.charge(books_.jobs[id].queue, Quota{} - books_.size(id));
+  if (preemptor_) preemptor_->count(id, -1);
+  order_->on_refund(id, finished);
+  ++books_.changes;
   room_freed_ = true;
 }
 
-void Scheduler::adopt(JobId job) { advance(job, Stage::kAbsent, Stage::kRunning); }
+std::span<const Decision> Scheduler::decide() {
+  decisions_.clear();
+  if (preemptor_) preemptor_->retries().clear_alarm();
+  if (defragmenter_) defragmenter_->retries().clear_alarm();
+  carry_out_plans();
+  const std::size_t plans = plans_.size();
+  order_->dispatch(*this, std::exchange(room_freed_, false) || preemptor_ || defragmenter_);
+  if (plans_.size() != plans) {
+    // The order could not be told while it was dispatching.
+    for (const Decision& decision : decisions_) {
+      if (decision.kind != Decision::Kind::kStart) park_members(books_.jobs[decision.job]);
+    }
+  }
+  if (waiting_ == 0 && plans_.empty()) keep_room();
+  return decisions_;
+}
 
-void Scheduler::end(JobId job) {
-  Entry& entry = jobs_.reach(job);
-  switch (std::exchange(entry.stage, Stage::kAbsent)) {
+std::optional<Time> Scheduler::alarm() const {
+  std::optional<Time> alarm = order_->alarm();
+  if (preemptor_) alarm = sooner(alarm, std::as_const(*preemptor_).retries().alarm());
+  if (defragmenter_) alarm = sooner(alarm, std::as_const(*defragmenter_).retries().alarm());
+  return alarm;
+}
+
+bool Scheduler::might_start(DemandId demand, Site open) {
+  if (preemptor_) return true;
+  return books_.placer.is_within_free(demand) &&
+         (defragmenter_ || books_.placer.has_room(demand, open));
+}
+
+bool Scheduler::may_start(const Ticket& ticket, Access access) {
+  Placer& placer = books_.placer;
+  if (placer.is_within_free(ticket.demand) &&
+      books_.accounts.allows(books_.jobs[ticket.job].queue, placer.size(ticket.demand)) &&
+      (placer.has_room(ticket.demand, access.open) ||
+       (defragmenter_ && !ticket.elastic && defragmenter_->may_plan(ticket.demand)))) {
+    return true;
+  }
+  return preemptor_ && preemptor_->may_plan(ticket);
+}
+
+bool Scheduler::try_start(const Ticket& ticket, Access access) {
+  const JobId id = ticket.job;
+  const Job& job = books_.jobs[id];
+  if (job.gang && books_.jobs[*job.gang].stage != Stage::kRunning) return false;
+  const auto promised = [&](std::optional<std::vector<JobId>> leavers, Decision::Kind kind) {
+    if (leavers) begin_plan(id, *std::move(leavers), kind);
+    return leavers.has_value();
+  };
+  const bool is_allowed = books_.accounts.allows(job.queue, books_.size(id));
+  if (is_allowed && books_.placer.promise(id, ticket.demand, access.open)) {
+    propose(id);
+  } else if (!(is_allowed && defragmenter_ && !ticket.elastic &&
+               defragmenter_->may_plan(ticket.demand) &&
+               promised(defragmenter_->plan(id, ticket.demand, access), Decision::Kind::kMove)) &&
+             !(preemptor_ && preemptor_->may_plan(ticket) &&
+               promised(preemptor_->plan(ticket, access.open), Decision::Kind::kEvict))) {
+    return false;
+  }
+  --waiting_;
+  books_.jobs[id].settled = books_.now;
+  charge(id);
+  return true;
+}
+
+void Scheduler::propose(JobId id) {
+  books_.placer.redeem(id);
+  books_.jobs[id].stage = Stage::kProposed;
+  decisions_.push_back({Decision::Kind::kStart, id});
+}
+
+void Scheduler::confirm(JobId id) {
+  step(id, Stage::kProposed, Stage::kRunning);
+  run(id);
+}
+
+void Scheduler::run(JobId id) {
+  Job& job = books_.jobs[id];
+  job.settled = books_.now;
+  ++books_.changes;
+  for (const JobId member : job.members) {
+    if (books_.jobs[member].stage == Stage::kParked) enqueue(member);
+  }
+}
+
+void Scheduler::reject(JobId id) {
+  Job& job = books_.jobs.reach(id);
+  if (job.stage == Stage::kLeaving) {
+    if (job.makes_way_for) cancel_plan(*job.makes_way_for);
+    books_.accounts.add_leaving(job.queue, Quota{} - books_.size(id));
+    job.stage = Stage::kRunning;
+    run(id);
+    return;
+  }
+  step(id, Stage::kProposed, Stage::kWaiting);
+  books_.placer.retract(id);
+  refund(id, false);
+  enqueue(id);
+}
+
+void Scheduler::end(JobId id) {
+  Job& job = books_.jobs.reach(id);
+  if (job.stage == Stage::kAbsent) return;
+  if (job.makes_way_for == id) cancel_plan(id);
+  switch (job.stage) {
     case Stage::kAbsent:
-      return;
+    case Stage::kParked:
+      break;
     case Stage::kWaiting:
-      order_->remove(entry.ticket);
-      return;
+      --waiting_;
+      order_->remove(job.ticket);
+      break;
     case Stage::kProposed:
-      placer_.retract(job);
+      books_.placer.retract(id);
+      refund(id, false);
       break;
     case Stage::kRunning:
-      placer_.release(job);
+      books_.placer.release(id);
+      refund(id, true);
       break;
+    case Stage::kLeaving:
+      leave(id);
+      [[fallthrough]];
+    case Stage::kPromised:
+      books_.placer.revoke(id);
+      refund(id, false);
+      if (job.makes_way_for) std::erase(plans_.at(*job.makes_way_for).leavers, id);
   }
-  room_freed_ = true;
+  job.stage = Stage::kAbsent;
+  park_members(job);
+  for (const JobId member : job.members) books_.jobs[member].gang.reset();
+  if (job.gang) std::erase(books_.jobs[*job.gang].members, id);
 }
 
-Scheduler::Entry& Scheduler::advance(JobId job, Stage from, Stage to) {
-  Entry& entry = jobs_.reach(job);
-  if (entry.stage != from) throw std::logic_error("the driver reported a job's steps out of turn");
-  entry.stage = to;
-  return entry;
+Blocker Scheduler::blocker(JobId id) {
+  const Job& job = books_.jobs[id];
+  const Queues& queues = books_.accounts.queues();
+  Blocker blocker = books_.placer.blocker(job.demand);
+  if (blocker.never) return blocker;
+  if (const auto limit = idle_accounts_.limit_on(job.queue, books_.size(id))) {
+    return {true, describe(*limit, queues) + " even alone"};
+  }
+  if (job.stage == Stage::kParked) return {false, "its gang is not running"};
+  if (job.stage == Stage::kPromised) return {false, "other jobs are making way for it"};
+  if (const auto limit = books_.accounts.limit_on(job.queue, books_.size(id))) {
+    return {false, describe(*limit, queues)};
+  }
+  if (blocker.reason.empty()) return blocker;
+  if (const std::string_view verdict = defragmenter_ ? defragmenter_->verdict(job.demand) : "";
+      !verdict.empty()) {
+    blocker.reason += fmt::format("; moves cannot help, as {}", verdict);
+  }
+  if (const std::string help = order_->describe(id); !help.empty()) blocker.reason += "; " + help;
+  return blocker;
 }
 
 }  // namespace berth

@@ -2,7 +2,7 @@ find_package(Boost REQUIRED CONFIG)
 find_package(TBB REQUIRED)
 
 berth_layer(sim
-  SOURCES experiment.cpp fill.cpp generate.cpp idle.cpp meter.cpp simulation.cpp statistics.cpp
+  SOURCES departures.cpp experiment.cpp fill.cpp generate.cpp idle.cpp meter.cpp preparation.cpp simulation.cpp statistics.cpp story.cpp
           backlog.cpp fairness.cpp job_times.cpp timeline.cpp
           cluster_scale.cpp mixes.cpp reshape.cpp sweep.cpp
   PUBLIC berth::queueing

@@ -2,29 +2,23 @@
 
 #include <algorithm>
 #include <optional>
-#include <queue>
 #include <utility>
 
 #include <absl/container/flat_hash_map.h>
 #include <fmt/format.h>
 
+#include "berth/model/named.hpp"
 #include "berth/model/text.hpp"
 #include "berth/queueing/scheduler.hpp"
+#include "berth/sim/departures.hpp"
 #include "berth/sim/meter.hpp"
+#include "berth/sim/preparation.hpp"
+#include "berth/sim/story.hpp"
 
 namespace berth {
 namespace {
 
 constexpr std::size_t kJobsPerProgressReport = 4096;
-
-std::vector<PastDemand> past_demands(const Workload* history) {
-  if (!history) return {};
-  std::vector<PastDemand> past;
-  past.reserve(history->demands.size());
-  for (const Demand& demand : history->demands) past.push_back({&demand});
-  for (const TraceJob& job : history->jobs) ++past[job.demand].jobs;
-  return past;
-}
 
 /// The driver that owns the future: it tells the engine of each arrival and departure as it falls
 /// due, and of nothing sooner.
@@ -37,140 +31,267 @@ class Simulation {
         volumes_(gpu_volumes(cluster, workload)),
         enrolled_(workload.demands.size()),
         placer_(cluster, {options.policy, past_demands(options.history), options.seed}),
-        scheduler_(placer_, *options.order),
-        meter_(placer_, workload, options.records_timeline) {}
+        // Where nothing waits there is nothing to order.
+        scheduler_(placer_, {options.wait ? options.order : find_named(orders(), "skip"),
+                             workload.queues, options.preemption, options.defrag}),
+        meter_(placer_, workload, options.records_timeline),
+        story_(options.explain) {
+    // A policy that is defined on the jobs themselves may study their sizes, but never their ends.
+    if (options.history && options.history != &workload) {
+      recall_history(scheduler_, cluster, *options.history, workload.queues);
+    }
+    if (options.defrag.free_nodes > 0) {
+      scheduler_.keep_room_for(enrol_whole_nodes(placer_, options.defrag.free_nodes), new_slot());
+    }
+  }
 
   Outcome run() {
-    const std::vector<TraceJob>& jobs = workload_.jobs;
-    auto next = jobs.begin();
-    while (next != jobs.end() || !departures_.empty()) {
-      now_ = next != jobs.end() ? next->submit : Time::max();
-      if (!departures_.empty()) now_ = std::min(now_, departures_.top().first);
-      meter_.advance(now_);
-      while (!departures_.empty() && departures_.top().first == now_) finish();
+    auto next = workload_.jobs.begin();
+    const auto last = workload_.jobs.end();
+    while (advance(next != last ? next->submit : Time::max())) {
+      for (auto due = departures_.next(); due && due->first == now_; due = departures_.next()) {
+        finish(due->second);
+      }
       // Jobs that may wait arrive together, so that priority can tell. The others get their
       // answer one by one.
       std::optional<JobId> arrival;
-      while (next != jobs.end() && next->submit == now_ && (options_.wait || !arrival)) {
+      while (next != last && next->submit == now_ && (options_.wait || !arrival)) {
         arrival = arrive(*next++);
       }
-      for (const JobId id : scheduler_.decide()) start(id);
+      while (carry_out(scheduler_.decide())) {
+      }
       if (!options_.wait && arrival && slots_[*arrival].is_waiting) drop(*arrival, "no room for");
-      if (explained_ && story_.size() == 1) tell("waits: " + obstacle(slots_[*explained_].demand));
+      if (const auto job = story_.waiting(); job && story_.wants_obstacles()) {
+        story_.tell_obstacle(now_, obstacle(*job));
+      }
       meter_.settled();
     }
     drop_the_stuck();
     report_progress();
     Outcome outcome = meter_.outcome(options_.wait);
-    if (story_.empty() && !options_.explain.empty()) story_ = {"it was not among the jobs drawn"};
-    outcome.explanation = std::move(story_);
+    outcome.explanation = std::move(story_).lines();
     return outcome;
   }
 
  private:
+  /// A job, or one elastic member of a job.
   struct Slot {
     const TraceJob* job = nullptr;
     DemandId demand{};
+    std::optional<JobId> gang{};
     bool is_waiting = false;
+    bool has_started = false;
+    /// Those running and all that it could use, members included, and the GPU that they hold.
+    int workers = 0;
+    int most_workers = 0;
+    Share held{};
+    std::vector<JobId> members{};
   };
-  using Departure = std::pair<Time, JobId>;
+
+  /// Goes to the next moment at which anything happens, if there is one.
+  bool advance(Time arrival) {
+    Time next = std::min(arrival, scheduler_.alarm().value_or(arrival));
+    if (const auto due = departures_.next()) next = std::min(next, due->first);
+    if (next == Time::max()) return false;
+    now_ = next;
+    scheduler_.advance(now_);
+    meter_.advance(now_);
+    return true;
+  }
+
+  JobId new_slot() {
+    if (unused_.empty()) return slots_.add({});
+    const JobId id = unused_.back();
+    unused_.pop_back();
+    return id;
+  }
+
+  void retire(JobId id) {
+    scheduler_.end(id);
+    for (const JobId member : slots_[id].members) scheduler_.end(unused_.emplace_back(member));
+    slots_[id].is_waiting = false;
+    unused_.push_back(id);
+  }
+
+  static Submission submission(const Slot& slot) {
+    const TraceJob& job = *slot.job;
+    return {slot.demand, job.priority, job.queue,   job.time_limit,
+            slot.gang,   job.service,  job.movable, job.preemptible};
+  }
 
   std::optional<JobId> arrive(const TraceJob& job) {
     std::optional<DemandId>& demand = enrolled_[job.demand];
     if (!demand) demand = placer_.enrol(workload_.demands[job.demand]);
-    if (unused_.empty()) unused_.push_back(slots_.add({}));
-    const JobId id = unused_.back();
-    const bool is_explained = job.name == options_.explain;
-    if (is_explained) tell("arrives, asking for " + asked_by(job));
+    const JobId id = new_slot();
+    slots_[id] = {.job = &job, .demand = *demand, .is_waiting = true};
+    const bool is_explained = story_.is_about(job.name);
+    if (is_explained) story_.tell(now_, "arrives, asking for " + asked_by(job));
 
-    if (!scheduler_.submit(id, *demand, job.priority)) {
+    if (!scheduler_.submit(id, submission(slots_[id]))) {
       if (is_explained || options_.observer) {
-        const std::string reason = "can never fit: " + placer_.blocker(*demand).reason;
-        if (is_explained) tell(reason);
+        const std::string reason = "can never fit: " + scheduler_.blocker(id).reason;
+        if (is_explained) story_.tell(now_, reason);
         if (options_.observer) options_.observer->on_drop(now_, job, reason);
       }
+      retire(id);
       meter_.never_fits();
       count_decided();
       return std::nullopt;
     }
-    unused_.pop_back();
-    slots_[id] = {&job, *demand, true};
+    departures_.add(id, job.duration);
     meter_.arrived(job, *demand, volumes_[job.demand]);
     if (is_explained) {
-      explained_ = id;
+      story_.set_waiting(id);
       placer_.watch(id);
     }
     return id;
   }
 
-  void start(JobId id) {
-    auto& [job, demand, is_waiting] = slots_[id];
-    scheduler_.confirm(id);
-    is_waiting = false;
-    if (job->duration) departures_.emplace(now_ + *job->duration, id);
-    meter_.started(*job, demand, true);
-    meter_.holds(*job, held_by(id));
-    if (options_.observer) options_.observer->on_start(now_, *job, placer_.placement(id), cluster_);
-    if (explained_ == id) {
-      for (const std::string& line : placer_.rationale()) tell("starts on " + line);
-      explained_.reset();
+  /// Does all that was decided, at once. Returns whether that may allow more.
+  bool carry_out(std::span<const Decision> decisions) {
+    using enum Decision::Kind;
+    for (const auto [kind, id] : decisions) {
+      if (slots_[id].gang) continue;
+      kind == kStart ? start(id)
+                     : stop(id, kind == kMove ? StopReason::kMoved : StopReason::kPreempted);
     }
-    count_decided();
+    bool allows_more = options_.preemption.any() || options_.defrag.enabled;
+    for (const auto [kind, id] : decisions) {
+      allows_more |= !slots_[id].members.empty();
+      if (const std::optional<JobId> gang = slots_[id].gang) resize(*gang, id, kind == kStart);
+    }
+    announce_resize();
+    return allows_more && !decisions.empty();
   }
 
-  void finish() {
-    const JobId id = departures_.top().second;
-    departures_.pop();
+  void start(JobId id) {
+    scheduler_.confirm(id);
+    const TraceJob& job = *slots_[id].job;
+    const bool is_first = !std::exchange(slots_[id].has_started, true);
+    if (is_first) {
+      submit_members(id);
+      count_decided();
+    }
+    Slot& slot = slots_[id];
+    if (std::exchange(slot.is_waiting, false)) meter_.started(job, slot.demand, is_first);
+    count_workers(id, placer_.placement(id), +1);
+    if (options_.observer) options_.observer->on_start(now_, job, placer_.placement(id), cluster_);
+    if (story_.is_about(job.name)) {
+      for (const std::string& line : placer_.rationale()) story_.tell(now_, "starts on " + line);
+      story_.set_waiting(std::nullopt);
+    }
+  }
+
+  void submit_members(JobId gang) {
+    const TraceJob& job = *slots_[gang].job;
+    for (const Role& role : workload_.demands[job.demand]) {
+      slots_[gang].most_workers += role.workers + role.elastic;
+      if (role.elastic == 0) continue;
+      const auto [worker, is_new] = single_workers_.try_emplace(&role);
+      if (is_new) worker->second = placer_.enrol({{1, role.request}});
+      for (int i = 0; i < role.elastic; ++i) {
+        const JobId member = new_slot();
+        slots_[member] = {.job = &job, .demand = worker->second, .gang = gang};
+        slots_[gang].members.push_back(member);
+        if (!scheduler_.submit(member, submission(slots_[member]))) break;
+      }
+    }
+  }
+
+  /// A job's pace is in proportion to its workers.
+  void count_workers(JobId id, const Placement& seats, int sign) {
+    Slot& slot = slots_[id];
+    Share gpus;
+    for (const Seat& seat : seats) gpus += sign * seat.gpu_volume();
+    slot.workers += sign * static_cast<int>(seats.size());
+    slot.held += gpus;
+    meter_.holds(*slot.job, gpus);
+    departures_.set_pace(id, now_, static_cast<double>(slot.workers) / slot.most_workers);
+  }
+
+  /// Stops all the job's workers, and returns the GPU that they held.
+  Share halt(JobId id, StopReason reason) {
+    Slot& slot = slots_[id];
+    slot.workers = 0;
+    meter_.holds(*slot.job, Share{} - slot.held);
+    departures_.set_pace(id, now_, 0);
+    if (options_.observer) options_.observer->on_stop(now_, *slot.job, reason);
+    return std::exchange(slot.held, {});
+  }
+
+  void finish(JobId id) {
     meter_.finishing(*slots_[id].job);
-    meter_.holds(*slots_[id].job, Share{} - held_by(id));
-    scheduler_.end(id);
-    unused_.push_back(id);
-    if (options_.observer) options_.observer->on_stop(now_, *slots_[id].job, StopReason::kFinished);
+    halt(id, StopReason::kFinished);
+    retire(id);
+  }
+
+  void stop(JobId id, StopReason reason) {
+    Slot& slot = slots_[id];
+    const double lost = in_gpus(halt(id, reason)) * in_seconds(options_.restart_cost);
+    departures_.lengthen(id, options_.restart_cost);
+    scheduler_.stopped(id);
+    slot.is_waiting = reason == StopReason::kPreempted;
+    slot.is_waiting ? meter_.preempted(*slot.job, slot.demand, lost)
+                    : meter_.moved(*slot.job, lost);
+    if (!story_.is_about(slot.job->name)) return;
+    story_.tell(now_, slot.is_waiting ? "is preempted" : "is moved");
+    if (slot.is_waiting) story_.set_waiting(id);
+  }
+
+  void resize(JobId gang, JobId member, bool grows) {
+    // Members that go with their gang have been counted with it.
+    if (slots_[gang].workers > 0) {
+      if (resized_.gang != gang || resized_.grows != grows) announce_resize();
+      const Placement& seats = placer_.placement(member);
+      resized_.gang = gang;
+      resized_.grows = grows;
+      resized_.seats.push_back(seats.front());
+      count_workers(gang, seats, grows ? +1 : -1);
+    }
+    grows ? scheduler_.confirm(member) : scheduler_.stopped(member);
+  }
+
+  void announce_resize() {
+    auto& [gang, grows, seats] = resized_;
+    if (seats.empty()) return;
+    const TraceJob& job = *slots_[gang].job;
+    if (options_.observer) options_.observer->on_resize(now_, job, grows, seats, cluster_);
+    if (story_.is_about(job.name)) {
+      story_.tell(now_, (grows ? "gains " : "loses ") + counted(std::ssize(seats), "worker"));
+    }
+    seats.clear();
   }
 
   void drop(JobId id, std::string_view why) {
-    auto& [job, demand, is_waiting] = slots_[id];
-    if (explained_ == id) {
-      tell("is dropped: " + obstacle(demand));
-      explained_.reset();
+    const Slot& slot = slots_[id];
+    if (story_.waiting() == id) {
+      story_.tell(now_, "is dropped: " + obstacle(id));
+      story_.set_waiting(std::nullopt);
     }
-    scheduler_.end(id);
-    is_waiting = false;
-    unused_.push_back(id);
-    meter_.dropped(*job, demand);
+    retire(id);
+    meter_.dropped(*slot.job, slot.demand);
     if (options_.observer) {
-      options_.observer->on_drop(now_, *job, fmt::format("{} {}", why, asked_by(*job)));
+      options_.observer->on_drop(now_, *slot.job, fmt::format("{} {}", why, asked_by(*slot.job)));
     }
-    count_decided();
+    if (!slot.has_started) count_decided();
   }
 
   void drop_the_stuck() {
     std::vector<std::pair<const TraceJob*, JobId>> stuck;
-    for (std::size_t i = 0; i < slots_.size(); ++i) {
-      const auto id = static_cast<JobId>(i);
+    for (const JobId id : slots_.ids()) {
       if (slots_[id].is_waiting) stuck.emplace_back(slots_[id].job, id);
     }
     std::ranges::sort(stuck);
     for (const auto& [job, id] : stuck) drop(id, "nothing is left to end, and it still waits for");
   }
 
-  Share held_by(JobId id) const {
-    Share held;
-    for (const Seat& seat : placer_.placement(id)) held += seat.gpu_volume();
-    return held;
-  }
-
-  std::string obstacle(DemandId demand) {
-    const std::string reason = placer_.blocker(demand).reason;
+  std::string obstacle(JobId id) {
+    const std::string reason = scheduler_.blocker(id).reason;
     return reason.empty() ? "there is room, but the queue's order holds it back" : reason;
   }
 
   std::string asked_by(const TraceJob& job) const {
     return describe(workload_.demands[job.demand], cluster_);
-  }
-
-  void tell(std::string_view step) {
-    story_.push_back(fmt::format("at {} s it {}", in_seconds(now_), step));
   }
 
   void count_decided() {
@@ -190,16 +311,22 @@ class Simulation {
   std::vector<Share> volumes_;
   /// A demand is shown to the engine when its first job arrives.
   std::vector<std::optional<DemandId>> enrolled_;
+  absl::flat_hash_map<const Role*, DemandId> single_workers_;
   NodePlacer placer_;
   Scheduler scheduler_;
   Time now_{};
   Meter meter_;
+  Story story_;
 
   IdVector<JobId, Slot> slots_;
   std::vector<JobId> unused_;
-  std::priority_queue<Departure, std::vector<Departure>, std::greater<>> departures_;
-  std::optional<JobId> explained_;
-  std::vector<std::string> story_;
+  Departures departures_;
+  /// Members that join or leave together are one event.
+  struct {
+    JobId gang{};
+    bool grows = false;
+    Placement seats{};
+  } resized_;
   std::size_t unreported_ = 0;
 };
 

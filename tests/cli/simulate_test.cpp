@@ -189,7 +189,7 @@ TEST_F(Simulate, RefusesBadUsageAndInputWithStatusTwo) {
   for (const auto& [flags, message] : std::initializer_list<std::pair<const char*, const char*>>{
            {"--policy fdg", "--policy: \"fdg\" is unknown; choose from berth, fgd"},
            {"--policy fgd,fgd", "twice"},
-           {"--order lifo", "choose from skip, fifo"},
+           {"--order lifo", "choose from berth, skip, fifo"},
            {"--fill 0", "--fill"},
            {"--fill nan", "--fill"},
            {"--runs 0", "--runs"},

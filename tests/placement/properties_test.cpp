@@ -172,8 +172,9 @@ RC_GTEST_PROP(Index, ChoosesAsAScanOfAllNodesDoes, (std::uint64_t seed)) {
       game.maybe_release();
       const Demand& demand = game.demands[game.world.below(game.demands.size())];
       const DemandId id = game.placer->enrol(demand);
-      if (!game.placer->admit(id)) continue;
-      const bool has_room = game.placer->has_room(id);
+      if (!game.placer->can_fit(id)) continue;
+      game.placer->expect(id);
+      const bool has_room = game.placer->has_room(id, {});
       const auto expected = scan(game, demand[0].request, *game.placer->crews(id)[0].ask);
       const Placement* placement = game.place(id);
       RC_ASSERT(has_room == expected.has_value() && has_room == (placement != nullptr));
@@ -218,7 +219,8 @@ RC_GTEST_PROP(Gangs, StartWholeExactlyWhenTheyFitOrChangeNothing, (std::uint64_t
     Demand demand{{1 + game.world.below(6), game.world.request()}};
     if (game.world.below(3) == 0) demand.push_back({1 + game.world.below(3), game.world.request()});
     const DemandId id = game.placer->enrol(demand);
-    const bool can_fit = game.placer->admit(id);
+    const bool can_fit = game.placer->can_fit(id);
+    if (can_fit) game.placer->expect(id);
     const bool fits = has_room(game.plain, demand[0]);
     const Placement* placement = can_fit ? game.place(id) : nullptr;
     if (demand.size() == 1) {

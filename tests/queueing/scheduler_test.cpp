@@ -5,6 +5,7 @@
 #include <gmock/gmock.h>
 #include <rapidcheck/gtest.h>
 
+#include "berth/model/named.hpp"
 #include "berth/placement/node_placer.hpp"
 #include "support/random_world.hpp"
 
@@ -34,10 +35,10 @@ std::vector<JobId> plain_pass(std::vector<Ticket>& waiting, Placer& placer, bool
 RC_GTEST_PROP(Orders, StartWhatAPassOverEveryWaitingJobStarts, (std::uint64_t seed)) {
   RandomWorld world(seed);
   const Cluster cluster = world.cluster();
-  const OrderInfo& order = orders()[seed % orders().size()];
+  const OrderInfo& order = *find_named(orders(), seed % 2 == 0 ? "skip" : "fifo");
   NodePlacer placer(cluster, {find_policy("binpack")});
   NodePlacer twin(cluster, {find_policy("binpack")});
-  Scheduler scheduler(placer, order);
+  Scheduler scheduler(placer, {&order});
   std::vector<DemandId> demands;
   for (int i = 0; i < 25; ++i) {
     const Demand demand{{world.pick({1, 1, 1, 3}), world.request()}};
@@ -59,12 +60,12 @@ RC_GTEST_PROP(Orders, StartWhatAPassOverEveryWaitingJobStarts, (std::uint64_t se
       scheduler.end(withdrawn->job);
       waiting.erase(withdrawn);
     } else if (action < 8) {
-      const Ticket ticket{world.pick({0, 0, 0, 5, -1}), 0, JobId(step),
+      const Ticket ticket{false, world.pick({0, 0, 0, 5, -1}), 0, JobId(step),
                           demands[world.below(demands.size())]};
-      if (scheduler.submit(ticket.job, ticket.demand, ticket.priority)) waiting.push_back(ticket);
+      if (scheduler.submit(ticket.job, {ticket.demand, ticket.priority})) waiting.push_back(ticket);
     } else {
       const std::vector<JobId> expected = plain_pass(waiting, twin, order.name == "skip");
-      RC_ASSERT(std::ranges::equal(scheduler.decide(), expected));
+      RC_ASSERT(std::ranges::equal(scheduler.decide(), expected, {}, &Decision::job));
       for (const JobId job : expected) scheduler.confirm(running.emplace_back(job));
     }
   }
@@ -77,18 +78,19 @@ class Protocol : public testing::Test {
 
   DemandId gpus(int count) { return placer.enrol({{1, {.gpus = count, .share = kWholeGpu}}}); }
   std::vector<JobId> decide() {
-    const auto jobs = scheduler.decide();
-    return {jobs.begin(), jobs.end()};
+    std::vector<JobId> jobs;
+    for (const Decision& decision : scheduler.decide()) jobs.push_back(decision.job);
+    return jobs;
   }
 
   Cluster cluster{{{.name = "n", .gpus = 2}}};
   NodePlacer placer{cluster, {}};
-  Scheduler scheduler{placer, orders().front()};
+  Scheduler scheduler{placer, {}};
 };
 
 TEST_F(Protocol, AProposalHoldsItsRoomAndARejectedJobKeepsItsTurn) {
-  ASSERT_TRUE(scheduler.submit(kA, gpus(2)));
-  ASSERT_TRUE(scheduler.submit(kB, gpus(1)));
+  ASSERT_TRUE(scheduler.submit(kA, {gpus(2)}));
+  ASSERT_TRUE(scheduler.submit(kB, {gpus(1)}));
   EXPECT_THAT(decide(), ElementsAre(kA));
   EXPECT_THAT(decide(), IsEmpty());
   scheduler.reject(kA);
@@ -102,9 +104,9 @@ TEST_F(Protocol, ObservedUseCountsEvenAboveCapacity) {
   constexpr JobId kC{2};
   for (const JobId job : {kA, kB}) {
     placer.observe(job, gpus(2), {{.node = NodeId{0}, .gpus = {0, 1}}});
-    scheduler.adopt(job);
+    scheduler.adopt(job, {gpus(2)}, Time{});
   }
-  ASSERT_TRUE(scheduler.submit(kC, gpus(1)));
+  ASSERT_TRUE(scheduler.submit(kC, {gpus(1)}));
   scheduler.end(kA);
   EXPECT_THAT(decide(), IsEmpty());
   scheduler.end(kB);
@@ -112,18 +114,18 @@ TEST_F(Protocol, ObservedUseCountsEvenAboveCapacity) {
 }
 
 TEST_F(Protocol, StepsOutOfTurnAreRefused) {
-  ASSERT_TRUE(scheduler.submit(kA, gpus(1)));
+  ASSERT_TRUE(scheduler.submit(kA, {gpus(1)}));
   EXPECT_THROW(scheduler.confirm(kA), std::logic_error);
-  EXPECT_THROW(static_cast<void>(scheduler.submit(kA, gpus(1))), std::logic_error);
+  EXPECT_THROW(static_cast<void>(scheduler.submit(kA, {gpus(1)})), std::logic_error);
 }
 
 TEST_F(Protocol, WaitingIsToldApartFromNever) {
   const DemandId too_big = gpus(3);
-  EXPECT_FALSE(scheduler.submit(kA, too_big));
+  EXPECT_FALSE(scheduler.submit(kA, {too_big}));
   EXPECT_TRUE(placer.blocker(too_big).never);
 
   const DemandId all = gpus(2);
-  ASSERT_TRUE(scheduler.submit(kA, all));
+  ASSERT_TRUE(scheduler.submit(kA, {all}));
   EXPECT_EQ(placer.blocker(all).reason, "");
   decide();
   EXPECT_FALSE(placer.blocker(all).never);

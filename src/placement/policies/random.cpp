@@ -26,7 +26,8 @@ class Random final : public Policy {
     const Index& index = ledger_.index();
     for (int draw = 0; draw < kBlindDraws; ++draw) {
       const auto node = static_cast<NodeId>(below(std::ssize(ledger_.catalog().cluster().nodes)));
-      if (index.cohort_of(node).state.obstacle_to(ask) == Obstacle::kNone) return node;
+      const NodeState& state = index.cohort_of(node).state;
+      if (!state.fenced && state.obstacle_to(ask) == Obstacle::kNone) return node;
     }
     std::int64_t fitting = 0;
     index.for_each_fit(ask, 0, [&](const Cohort& c, NodeId, Stamp) { fitting += c.size(); });

@@ -1,12 +1,12 @@
 // In turn, passing over jobs that do not fit.
-//
-// A pass does not visit every waiting job. Jobs of one demand fail together, so they stand in one
-// line; and lines form a tree of families, so that one failed test rules out a whole branch.
 
 #include <algorithm>
 #include <optional>
-#include <set>
+#include <vector>
 
+#include <absl/container/btree_map.h>
+
+#include "berth/queueing/lines.hpp"
 #include "berth/queueing/order.hpp"
 
 namespace berth {
@@ -14,7 +14,8 @@ namespace {
 
 class Skip final : public Order {
  public:
-  explicit Skip(Placer& placer) : placer_(placer) {}
+  explicit Skip(const OrderContext& context)
+      : books_(context.books), queues_differ_(context.queues_differ) {}
 
   void add(const Ticket& ticket) override { newcomers_.push_back(ticket); }
 
@@ -25,103 +26,75 @@ class Skip final : public Order {
     } else if (std::erase_if(newcomers_, [&](const Ticket& t) { return t.job == ticket.job; }) ==
                0) {
       file_all();
-      exchange(ticket.demand, ticket, std::nullopt);
+      unfile(ticket);
     }
   }
 
-  void dispatch(bool room_freed, std::vector<JobId>& placed) override {
+  void dispatch(Starter& starter, bool retry) override {
     file_all();
-    // Those who failed before can succeed only in freed room.
-    const bool retry = room_freed && !roots_.empty();
+    retry = retry && filed_ > 0;
     std::ranges::sort(newcomers_, std::less{});
     for (const Ticket& ticket : newcomers_) {
-      if (!retry && placer_.try_place(ticket.job, ticket.demand)) {
-        placed.push_back(ticket.job);
-      } else {
-        unfiled_.push_back(ticket);
-      }
+      if (retry || !starter.try_start(ticket, {})) unfiled_.push_back(ticket);
     }
     newcomers_.clear();
     if (!retry) return;
 
     file_all();
     ++pass_;
-    while (const std::optional<Ticket> ticket = first_with_room(roots_, std::nullopt)) {
-      if (placer_.try_place(ticket->job, ticket->demand)) {
-        placed.push_back(ticket->job);
-        exchange(ticket->demand, ticket, std::nullopt);
+    while (const std::optional<Ticket> ticket = first(starter)) {
+      if (starter.try_start(*ticket, {})) {
+        unfile(*ticket);
       } else {
-        lines_[ticket->demand].failed_in = pass_;
+        lines_of(*ticket).pass_over(ticket->demand, pass_);
       }
     }
   }
 
  private:
-  /// For a job's demand, its tickets. For a family, the first ticket of each line in it, with that
-  /// line as its demand.
-  struct Line {
-    std::set<Ticket> tickets;
-    bool is_family = false;
-    std::uint64_t failed_in = 0;
-  };
-
-  /// The earliest ticket under `heads` that has room, if it is earlier than `best`; else `best`.
-  // NOLINTNEXTLINE(misc-no-recursion): as deep as the families, which is a few levels.
-  std::optional<Ticket> first_with_room(const std::set<Ticket>& heads, std::optional<Ticket> best) {
-    for (const Ticket& head : heads) {
-      if (best && *best < head) break;
-      Line& line = lines_[head.demand];
-      if (line.failed_in == pass_) continue;
-      if (!placer_.has_room(head.demand)) {
-        line.failed_in = pass_;
-      } else if (line.is_family) {
-        best = first_with_room(line.tickets, best);
-        if (!best) line.failed_in = pass_;
-      } else {
-        return head;
-      }
-    }
+  std::optional<Ticket> first(Starter& starter) {
+    const auto may_start = [&](const Ticket& ticket) { return starter.may_start(ticket, {}); };
+    std::optional<Ticket> best;
+    for (auto& [queue, lines] : lines_) best = lines.first(pass_, may_start, best);
     return best;
   }
 
+  QueueId key_of(const Ticket& ticket) const {
+    return queues_differ_ ? books_.jobs[ticket.job].queue : QueueId{};
+  }
+
+  Lines& lines_of(const Ticket& ticket) {
+    return lines_.try_emplace(key_of(ticket), books_.placer).first->second;
+  }
+
   void file_all() {
-    for (const Ticket& ticket : unfiled_) exchange(ticket.demand, std::nullopt, ticket);
+    for (const Ticket& ticket : unfiled_) lines_of(ticket).insert(ticket);
+    filed_ += unfiled_.size();
     unfiled_.clear();
   }
 
-  /// Takes `out` from a line and puts `in` into it, and likewise upwards while that changes heads.
-  void exchange(std::optional<DemandId> demand, std::optional<Ticket> out,
-                std::optional<Ticket> in) {
-    for (bool is_family = false;; is_family = true) {
-      std::set<Ticket>& tickets = demand ? lines_.reach(*demand).tickets : roots_;
-      const auto head = [&] {
-        return tickets.empty() ? std::nullopt : std::optional(*tickets.begin());
-      };
-      const std::optional<Ticket> before = head();
-      if (out) tickets.erase(*out);
-      if (in) tickets.insert(*in);
-      out = before;
-      in = head();
-      if (!demand || (in && out && in->number == out->number)) return;
-      if (in) in->demand = *demand;
-      lines_[*demand].is_family = is_family;
-      demand = placer_.family(*demand);
-    }
+  void unfile(const Ticket& ticket) {
+    Lines& lines = lines_of(ticket);
+    lines.erase(ticket);
+    --filed_;
+    if (lines.empty() && queues_differ_) lines_.erase(key_of(ticket));
   }
 
-  Placer& placer_;
+  const Books& books_;
+  bool queues_differ_;
   /// Not yet tried.
   std::vector<Ticket> newcomers_;
   /// Tried, but not yet in a line.
   std::vector<Ticket> unfiled_;
-  IdVector<DemandId, Line> lines_;
-  /// As for a family, of the lines that belong to none.
-  std::set<Ticket> roots_;
-  std::uint64_t pass_ = 0;
+  absl::btree_map<QueueId, Lines> lines_;
+  std::size_t filed_ = 0;
+  Lines::Pass pass_ = 0;
 };
 
 }  // namespace
 
-std::unique_ptr<Order> make_skip_order(Placer& placer) { return std::make_unique<Skip>(placer); }
+std::unique_ptr<Order> make_skip_order(const OrderContext& context) {
+  return std::make_unique<Skip>(context);
+}
 
 }  // namespace berth

@@ -1,0 +1,155 @@
+#include "berth/placement/clearing.hpp"
+
+#include <algorithm>
+#include <functional>
+#include <tuple>
+
+#include "berth/placement/seating.hpp"
+
+namespace berth {
+namespace {
+
+/// Beyond those that the workers need. The best of so many is within about 1% of the best of all.
+constexpr std::size_t kSpareBids = 96;
+
+}  // namespace
+
+std::optional<Clearing> ClearingSearch::find(std::span<const Crew> crews, Price price) {
+  const Ledger::Transaction never_committed(ledger_);
+  Clearing clearing;
+  const bool found =
+      std::ranges::all_of(crews, [&](Crew crew) { return clear_for(crew, price, clearing); });
+  for (const JobId job : clearing.leavers) tenancy_.set_lifted(job, false);
+  if (!found) return std::nullopt;
+  std::ranges::sort(clearing.site);
+  clearing.site.erase(std::ranges::unique(clearing.site).begin(), clearing.site.end());
+  return clearing;
+}
+
+bool ClearingSearch::clear_for(Crew crew, Price price, Clearing& clearing) {
+  seat_what_fits(crew, clearing);
+  if (crew.workers > 0) gather_bids(crew, price);
+  while (crew.workers > 0) {
+    if (bids_.empty()) return false;
+    std::ranges::pop_heap(bids_, std::greater{});
+    const Bid best = bids_.back();
+    bids_.pop_back();
+    // The node may have changed since it bid, as when a gang that was also on it has left.
+    std::optional<double> current = bid(best.node, crew, price);
+    if (current && *current <= best.price) {
+      for (const Occupant& occupant : occupants_) {
+        if (!occupant.leaves) continue;
+        clearing.leavers.push_back(occupant.job);
+        tenancy_.set_lifted(occupant.job, true);
+        for (const Seat& seat : tenancy_.of(occupant.job)) ledger_.give_back(seat);
+      }
+      seat_what_fits(crew, clearing);
+      current = crew.workers > 0 ? bid(best.node, crew, price) : std::nullopt;
+    }
+    if (current) {
+      bids_.push_back({*current, best.node});
+      std::ranges::push_heap(bids_, std::greater{});
+    }
+  }
+  return true;
+}
+
+void ClearingSearch::seat_what_fits(Crew& crew, Clearing& clearing) {
+  for (; crew.workers > 0; --crew.workers, ++effort_) {
+    const std::optional<Seat> seat = take_tightest_seat(ledger_, *crew.ask);
+    if (!seat) return;
+    clearing.site.push_back(seat->node);
+  }
+}
+
+void ClearingSearch::gather_bids(const Crew& crew, Price price) {
+  bids_.clear();
+  const std::size_t enough = kSpareBids + 2 * static_cast<std::size_t>(crew.workers);
+  ledger_.index().for_each_emptiest([&](const Cohort& cohort) {
+    ++effort_;
+    if (crew.ask->share(cohort.state.pool) == Need::kBarred) return true;
+    for (const NodeId node : cohort.nodes) {
+      if (const std::optional<double> offer = bid(node, crew, price))
+        bids_.push_back({*offer, node});
+      if (bids_.size() == enough) return false;
+    }
+    return true;
+  });
+  std::ranges::make_heap(bids_, std::greater{});
+}
+
+std::optional<double> ClearingSearch::bid(NodeId node, const Crew& crew, Price price) {
+  list_occupants(node, crew, price);
+  const auto cheapest = [](const Occupant& o) { return std::pair(o.price, o.job); };
+  std::ranges::sort(occupants_, {}, cheapest);
+  const std::optional<double> first = evict_in_turn(node, *crew.ask);
+
+  // One large job may cost less than several small ones.
+  const auto stays = [](const Occupant& o) { return !o.leaves; };
+  if (!first || std::ranges::none_of(occupants_, stays)) return first;
+  const auto best_value = [](const Occupant& o) {
+    return std::pair(o.price / (o.gpus + Share{1}).real(), o.job);
+  };
+  if (std::ranges::is_sorted(occupants_, {}, best_value)) return first;
+  first_choice_ = occupants_;
+  std::ranges::sort(occupants_, {}, best_value);
+  const std::optional<double> second = evict_in_turn(node, *crew.ask);
+  if (second < first) return second;
+  occupants_.swap(first_choice_);
+  return first;
+}
+
+void ClearingSearch::list_occupants(NodeId node, const Crew& crew, Price price) {
+  tenants_.assign(tenancy_.on(node).begin(), tenancy_.on(node).end());
+  std::ranges::sort(tenants_, {}, &Tenancy::Tenant::job);
+  effort_ += 1 + std::ssize(tenants_);
+  occupants_.clear();
+  seats_.clear();
+  for (const auto [job, rank] : tenants_) {
+    if (tenancy_.is_lifted(job)) continue;
+    const Placement& placement = tenancy_.of(job);
+    const auto position = static_cast<std::uint32_t>(seats_.size());
+    if (occupants_.empty() || occupants_.back().job != job) {
+      const std::optional<double> whole = price(job);
+      if (!whole) continue;
+      // A gang's leaving may make room for several workers, who then share its price.
+      const auto sharers = std::min<std::int64_t>(std::ssize(placement), crew.workers);
+      occupants_.push_back({job, *whole / static_cast<double>(sharers), {}, position, position});
+    }
+    seats_.push_back(&placement[rank]);
+    occupants_.back().gpus += placement[rank].gpu_volume();
+    ++occupants_.back().last;
+  }
+}
+
+/// Lets occupants go, first to last, until the worker fits; then brings back any that can stay.
+std::optional<double> ClearingSearch::evict_in_turn(NodeId node, const Ask& ask) {
+  room_ = ledger_.room(node);
+  const Share share = ask.share(ledger_.index().cohort_of(node).state.pool);
+  const auto set_leaves = [&](Occupant& occupant, bool leaves) {
+    occupant.leaves = leaves;
+    for (auto i = occupant.first; i < occupant.last; ++i) room_.add(*seats_[i], leaves ? 1 : -1);
+  };
+  for (Occupant& occupant : occupants_) occupant.leaves = false;
+
+  std::size_t gone = 0;
+  for (; !room_.fits(ask, share); ++gone) {
+    if (gone == occupants_.size()) return std::nullopt;
+    set_leaves(occupants_[gone], true);
+  }
+  const bool takes_every_gpu = share == kWholeGpu && std::cmp_equal(ask.gpus(), room_.gpus.size());
+  double total = 0;
+  for (std::size_t i = gone; i-- > 0;) {
+    Occupant& occupant = occupants_[i];
+    const bool is_needed = i + 1 == gone || (takes_every_gpu && occupant.gpus > Share{});
+    if (!is_needed) {
+      set_leaves(occupant, false);
+      if (room_.fits(ask, share)) continue;
+      set_leaves(occupant, true);
+    }
+    total += occupant.price;
+  }
+  return total;
+}
+
+}  // namespace berth

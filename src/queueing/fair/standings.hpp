@@ -1,0 +1,94 @@
+#pragma once
+
+#include <array>
+#include <compare>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "berth/queueing/fair/run_times.hpp"
+
+namespace berth::fair {
+
+/// A set of sizes, a bit for each.
+using Sizes = unsigned;
+
+/// Which queue is next, among siblings that have jobs waiting.
+///
+/// A queue's fair share is its part of a weighted max-min division, by dominant resource, of what
+/// those siblings have and could have. Right comes first: a guarantee, a priority, being under the
+/// fair share. Between queues of equal right, the one that has used less lately goes first.
+class Standings {
+ public:
+  /// `books` must outlive it.
+  explicit Standings(const Books& books);
+
+  /// One more job waits (+1), or one fewer (-1).
+  void count_waiting(JobId job, int change);
+  /// The queue's use has changed.
+  void follow_use(QueueId queue);
+
+  /// Those under `parent` that have jobs waiting, best first. Valid until something is counted.
+  std::span<const QueueId> contenders(std::optional<QueueId> parent);
+  Sizes waiting_sizes(QueueId queue) const { return standings_[queue].sizes; }
+
+  /// These compare two unlike queues, each with jobs waiting and none under it.
+  bool has_more_right(QueueId a, QueueId b);
+  bool goes_before(QueueId a, QueueId b);
+  /// Whether it has its fair share, at some level, while a sibling goes without.
+  bool is_over_its_share(QueueId queue);
+  /// Whether a guarantee or a priority puts it ahead of some other queue.
+  bool is_privileged(QueueId queue) const;
+
+ private:
+  /// In both, the lesser goes first.
+  struct Right {
+    bool has_its_guarantee = true;
+    std::int64_t lowliness = 0;
+    /// Its dominant share for its weight, but zero while that is under its fair share.
+    double excess = 0;
+
+    auto operator<=>(const Right&) const = default;
+  };
+  struct Rank {
+    Right right{};
+    double usage = 0;
+    QueueId queue{};
+
+    auto operator<=>(const Rank&) const = default;
+  };
+  struct Standing {
+    Rank rank{};
+    /// Dominant shares: in use, its fading mean as of `since`, and asked for by waiting jobs.
+    double share = 0;
+    double history = 0;
+    std::optional<Time> since{};
+    double asked = 0;
+    std::array<int, kSizes> waiting{};
+    Sizes sizes = 0;
+  };
+  struct Siblings {
+    std::vector<QueueId> contenders{};
+    /// The fair share for a weight of 1.
+    double level = 0;
+    /// Changes since all were last ranked together.
+    std::size_t stale = 0;
+    std::int32_t lowest_priority = INT32_MAX;
+  };
+
+  Siblings& under(std::optional<QueueId> parent) { return parent ? children_[*parent] : top_; }
+  const Queue& queue(QueueId id) const { return books_.accounts.queues()[id]; }
+  std::pair<const Rank&, const Rank&> ranks(QueueId a, QueueId b);
+  void fade(Standing& standing) const;
+  void rank(QueueId id, double level);
+  double level_of(const Siblings& siblings) const;
+  void refile(QueueId id, bool was_contender);
+
+  const Books& books_;
+  IdVector<QueueId, Standing> standings_;
+  IdVector<QueueId, Siblings> children_;
+  Siblings top_;
+};
+
+}  // namespace berth::fair

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <tuple>
+#include <vector>
+
+#include "berth/model/queues.hpp"
+
+namespace berth {
+
+/// All that the engine is told of a job.
+struct Submission {
+  /// Its minimum. Nothing is held for the job until all of that fits.
+  DemandId demand{};
+  /// Higher goes first within its queue.
+  std::int32_t priority = 0;
+  /// One with no queues under it.
+  QueueId queue{};
+  /// What its owner says it will take at most. It may be false.
+  std::optional<Time> time_limit{};
+  /// Makes this an elastic member of that job: it runs only while that job does, and comes after
+  /// every job's minimum in its queue.
+  std::optional<JobId> gang{};
+  /// It is meant to run until someone stops it.
+  bool service = false;
+  bool movable = true;
+  bool preemptible = true;
+};
+
+enum class Stage : std::uint8_t {
+  kAbsent,
+  /// An elastic member whose gang is not running.
+  kParked,
+  kWaiting,
+  /// It has been promised room, and waits for other jobs to leave it.
+  kPromised,
+  kProposed,
+  kRunning,
+  /// It has been asked to stop, and holds its room until it has.
+  kLeaving,
+};
+
+/// A waiting job's place in line. The lesser ticket goes first.
+struct Ticket {
+  bool elastic = false;
+  std::int32_t priority = 0;
+  std::uint64_t number = 0;
+  JobId job{};
+  DemandId demand{};
+
+  /// Whether it goes before `other` however long either has waited.
+  bool outranks(const Ticket& other) const {
+    return std::tie(elastic, other.priority) < std::tie(other.elastic, priority);
+  }
+  bool operator<(const Ticket& other) const {
+    return std::tie(elastic, other.priority, number) <
+           std::tie(other.elastic, priority, other.number);
+  }
+};
+
+/// What the engine keeps of a job.
+struct Job : Submission {
+  Ticket ticket{};
+  Stage stage = Stage::kAbsent;
+  Time submitted{};
+  /// When it last started, or refused to stop.
+  Time settled{};
+  /// When it was last moved.
+  std::optional<Time> moved{};
+  /// The job that it is making way for, or itself while others make way for it.
+  std::optional<JobId> makes_way_for{};
+  /// While it is leaving: whether it has room elsewhere.
+  bool is_moving = false;
+  std::vector<JobId> members{};
+};
+
+}  // namespace berth

@@ -1,0 +1,103 @@
+// The scheduler's plans: running jobs leave, and then the job that they made way for starts. Its
+// room, and that of each job that moves, is promised throughout, so nothing else can take it.
+
+#include <algorithm>
+#include <utility>
+
+#include "berth/queueing/defrag.hpp"
+#include "berth/queueing/scheduler.hpp"
+
+namespace berth {
+
+void Scheduler::begin_plan(JobId claimant, std::vector<JobId> leavers, Decision::Kind kind) {
+  if (leavers.empty() && claimant != token_) {
+    propose(claimant);
+    return;
+  }
+  books_.jobs[claimant].stage = Stage::kPromised;
+  books_.jobs[claimant].makes_way_for = claimant;
+  for (const JobId id : leavers) {
+    Job& job = step(id, Stage::kRunning, Stage::kLeaving);
+    job.makes_way_for = claimant;
+    job.is_moving = kind == Decision::Kind::kMove;
+    if (job.is_moving) job.moved = books_.now;
+    books_.accounts.add_leaving(job.queue, books_.size(id));
+    decisions_.push_back({kind, id});
+  }
+  const std::size_t count = leavers.size();
+  plans_[claimant] = {std::move(leavers), count};
+}
+
+/// The job, which was leaving, no longer holds its room.
+void Scheduler::leave(JobId id) {
+  const Job& job = books_.jobs[id];
+  books_.placer.release(id);
+  books_.accounts.add_leaving(job.queue, Quota{} - books_.size(id));
+  if (job.makes_way_for) --plans_.at(*job.makes_way_for).still_running;
+  room_freed_ = true;
+}
+
+void Scheduler::stopped(JobId id) {
+  Job& job = step(id, Stage::kLeaving, Stage::kPromised);
+  leave(id);
+  if (job.is_moving) return;
+  if (job.makes_way_for) std::erase(plans_.at(*job.makes_way_for).leavers, id);
+  job.makes_way_for.reset();
+  refund(id, false);
+  enqueue(id);
+}
+
+void Scheduler::carry_out_plans() {
+  absl::erase_if(plans_, [&](const auto& entry) {
+    const auto& [claimant, plan] = entry;
+    if (plan.still_running > 0) return false;
+    for (const JobId mover : plan.leavers) {
+      books_.jobs[mover].makes_way_for.reset();
+      propose(mover);
+    }
+    books_.jobs[claimant].makes_way_for.reset();
+    if (claimant == token_) {
+      books_.placer.revoke(claimant);
+    } else {
+      propose(claimant);
+    }
+    return true;
+  });
+}
+
+/// Each promise may rest on any of the jobs' leaving, so all are void. Whoever has stopped, or
+/// still does, waits again.
+void Scheduler::cancel_plan(JobId claimant) {
+  std::vector<JobId> party = std::move(plans_.at(claimant).leavers);
+  plans_.erase(claimant);
+  party.push_back(claimant);
+  room_freed_ = true;
+  for (const JobId id : party) {
+    Job& job = books_.jobs[id];
+    books_.placer.revoke(id);
+    job.makes_way_for.reset();
+    job.is_moving = false;
+    if (job.stage != Stage::kPromised || id == token_) continue;
+    refund(id, false);
+    enqueue(id);
+  }
+}
+
+void Scheduler::keep_room_for(std::vector<DemandId> demands, JobId token) {
+  wanted_room_ = std::move(demands);
+  token_ = token;
+  books_.jobs.reach(token);
+}
+
+void Scheduler::keep_room() {
+  if (!defragmenter_ || !token_) return;
+  const auto lacking = std::ranges::partition_point(
+      wanted_room_, [&](DemandId demand) { return books_.placer.has_room(demand, {}); });
+  if (lacking == wanted_room_.end() || !defragmenter_->may_plan(*lacking)) return;
+  std::optional<std::vector<JobId>> movers = defragmenter_->plan(*token_, *lacking, {});
+  if (!movers) return;
+  for (const JobId mover : *movers) park_members(books_.jobs[mover]);
+  begin_plan(*token_, *std::move(movers), Decision::Kind::kMove);
+}
+
+}  // namespace berth

@@ -52,6 +52,7 @@ void refuse_idle_flags(const SimulateFlags& flags) {
   exclude({"--jobs", !flags.jobs.empty()}, "which gives the jobs",
           {{"--workload", !flags.workload.empty()}});
   require({"--move-budget", !flags.move_budget.empty()}, defrag);
+  require({"--free-nodes", flags.free_nodes > 0}, defrag);
   require({"--column", !flags.columns.empty()},
           {"--jobs or --history", !flags.jobs.empty() || !flags.history.empty()});
 }

@@ -15,6 +15,7 @@ namespace {
 constexpr int kFailure = 1;
 constexpr int kBadInput = 2;
 constexpr int kMaxRuns = 100'000;
+constexpr int kMaxFreeNodes = 100'000;
 
 /// Empty text, as from an unset shell variable, must not pass for the default.
 template <class Value>
@@ -60,6 +61,9 @@ void add_scheduling(CLI::App& command, SimulateFlags& flags) {
   command.add_flag("--defrag", flags.defrag, "Move running jobs to let waiting ones start");
   add_value(command, "--move-budget", flags.move_budget, "PERCENT",
             "Of all GPUs, the most moved in an hour; 25% by default");
+  command.add_option("--free-nodes", flags.free_nodes, "Also move jobs to keep so many nodes free")
+      ->type_name("N")
+      ->check(CLI::Range(1, kMaxFreeNodes).description(""));
   add_value(command, "--restart-cost", flags.restart_cost, "SPAN",
             "What a move or an eviction adds to a job; 300s by default");
 }

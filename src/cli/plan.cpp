@@ -80,7 +80,7 @@ WaitGoal to_goal(std::string_view text) {
 Experiment to_experiment(const SimulateFlags& flags) {
   Experiment experiment{.policies = to_policies(flags.policies),
                         .wait = !flags.no_wait,
-                        .defrag = {.enabled = flags.defrag},
+                        .defrag = {.enabled = flags.defrag, .free_nodes = flags.free_nodes},
                         .fill = flags.fill,
                         .seed = flags.seed,
                         .runs = flags.runs,
@@ -113,9 +113,6 @@ Plan make_plan(const SimulateFlags& flags) {
         flags.workload.empty() ? mixes().data() : choose("--workload", mixes(), flags.workload);
   }
   if (!flags.sweep.empty()) plan.sweep = to_goal(flags.sweep);
-  // An experiment can generate only the default week, as it comes.
-  plan.experiment.regenerate = plan.mix == mixes().data() && flags.queues.empty() && !plan.from &&
-                               !plan.until && !flags.load;
   return plan;
 }
 

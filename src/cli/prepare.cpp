@@ -44,23 +44,36 @@ void cut(Workload& workload, const Plan& plan) {
       in_words(last - first)));
 }
 
-void reshape(Inputs& inputs, const Plan& plan, std::optional<double> factor) {
-  Workload& workload = inputs.jobs;
-  const std::string all = counted(std::ssize(workload.jobs), "job");
+Time span_of(const Workload& workload) {
+  return workload.jobs.back().submit - workload.jobs.front().submit;
+}
+
+void reshape(Workload& workload, const Plan& plan, std::optional<double> factor) {
   cut(workload, plan);
-  if (workload.jobs.empty()) return;
-  const auto span = [&] { return workload.jobs.back().submit - workload.jobs.front().submit; };
-  if (factor && span() == Time{}) {
+  if (workload.jobs.empty() || !factor) return;
+  if (span_of(workload) == Time{}) {
     throw InputError(
         "--load: the jobs all arrive at once, so there are no gaps to divide; give submit times");
   }
-  if (factor) scale_load(workload, *factor);
-  std::string note =
-      fmt::format("{} of {} arrive over {}", workload.jobs.size(), all, in_words(span()));
+  scale_load(workload, *factor);
+}
+
+void note_shape(Inputs& inputs, std::int64_t jobs_before) {
+  const Workload& workload = inputs.jobs;
+  if (workload.jobs.empty()) return;
+  std::string note = fmt::format("{} of {} arrive over {}", workload.jobs.size(),
+                                 counted(jobs_before, "job"), in_words(span_of(workload)));
   if (const std::optional<double> load = offered_load(inputs.cluster, workload)) {
     note += fmt::format(" and ask for {:.0f}% of the cluster's GPU time", 100 * *load);
   }
   inputs.notes.push_back(std::move(note));
+}
+
+Workload generate(const SimulateFlags& flags, const Plan& plan, const Inputs& inputs,
+                  std::uint64_t seed) {
+  Workload week = generate_workload(inputs.cluster, seed, *plan.mix);
+  if (!flags.queues.empty()) adopt_queues(week, inputs.jobs.queues);
+  return week;
 }
 
 }  // namespace
@@ -68,14 +81,21 @@ void reshape(Inputs& inputs, const Plan& plan, std::optional<double> factor) {
 Inputs prepare_inputs(const SimulateFlags& flags, const Plan& plan) {
   Inputs inputs =
       read_inputs({flags.cluster, flags.jobs, flags.history, flags.queues, flags.columns});
-  if (plan.mix) {
-    Workload week = generate_workload(inputs.cluster, flags.seed, *plan.mix);
-    if (!flags.queues.empty()) adopt_queues(week, std::move(inputs.jobs.queues));
-    inputs.jobs = std::move(week);
+  if (plan.mix) inputs.jobs = generate(flags, plan, inputs, flags.seed);
+  if (plan.from || plan.until || flags.load) {
+    const std::int64_t jobs = std::ssize(inputs.jobs.jobs);
+    reshape(inputs.jobs, plan, flags.load);
+    note_shape(inputs, jobs);
   }
-  if (plan.from || plan.until || flags.load) reshape(inputs, plan, flags.load);
   if (flags.preempt) inputs.preemption.by_priority = inputs.preemption.to_reclaim = true;
   return inputs;
+}
+
+Workload another_week(const SimulateFlags& flags, const Plan& plan, const Inputs& inputs,
+                      std::uint64_t seed) {
+  Workload week = generate(flags, plan, inputs, seed);
+  reshape(week, plan, flags.load);
+  return week;
 }
 
 }  // namespace berth

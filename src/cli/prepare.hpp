@@ -9,4 +9,8 @@ namespace berth {
 /// scaled to their load. Throws `InputError`.
 Inputs prepare_inputs(const SimulateFlags& flags, const Plan& plan);
 
+/// What the jobs of `inputs`, which were generated, would have been with this seed.
+Workload another_week(const SimulateFlags& flags, const Plan& plan, const Inputs& inputs,
+                      std::uint64_t seed);
+
 }  // namespace berth

@@ -27,14 +27,15 @@ void note_misfits(const Cluster& cluster, const Workload& workload) {
   const std::vector<Misfit> misfits = find_misfits(cluster, workload);
   std::int64_t others = 0;
   for (std::size_t i = 0; i < misfits.size(); ++i) {
-    const auto& [first, jobs, reason] = misfits[i];
+    const auto& [first, jobs, reason, is_over_quota] = misfits[i];
     if (i >= kMisfitsShown) {
       others += jobs;
       continue;
     }
-    note(fmt::format("job {:?}{} can never fit: it asks for {}; even when empty the cluster has {}",
-                     first->name, jobs > 1 ? fmt::format(" and {} like it", jobs - 1) : "",
-                     describe(workload.demands[first->demand], cluster), reason));
+    note(fmt::format("job {:?}{} can never fit: it asks for {}; {}{}", first->name,
+                     jobs > 1 ? fmt::format(" and {} like it", jobs - 1) : "",
+                     describe(workload.demands[first->demand], cluster),
+                     is_over_quota ? "" : "even when empty the cluster has ", reason));
   }
   if (others > 0) note(counted(others, "other job") + " can never fit; --log gives each reason");
 }
@@ -106,6 +107,11 @@ std::string run_simulate(const SimulateFlags& flags) {
 
   Experiment& experiment = plan.experiment;
   experiment.preemption = inputs.preemption;
+  if (plan.mix) {
+    experiment.regenerate = [&](std::uint64_t seed) {
+      return another_week(flags, plan, inputs, seed);
+    };
+  }
   if (!flags.history.empty()) experiment.history = &inputs.history;
   return plan.sweep ? find_capacity(flags, inputs, experiment, *plan.sweep)
                     : compare_policies(flags, inputs, experiment);

@@ -24,6 +24,7 @@ struct SimulateFlags {
   bool preempt = false;
   bool defrag = false;
   std::string move_budget{};
+  int free_nodes = 0;
   std::string restart_cost{};
 
   std::optional<double> fill{};

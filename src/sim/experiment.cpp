@@ -6,11 +6,12 @@
 #include <stdexcept>
 #include <utility>
 
+#include <absl/container/btree_map.h>
 #include <oneapi/tbb/parallel_for.h>
 
 #include "berth/model/named.hpp"
+#include "berth/queueing/scheduler.hpp"
 #include "berth/sim/fill.hpp"
-#include "berth/sim/generate.hpp"
 
 namespace berth {
 namespace {
@@ -27,7 +28,9 @@ std::uint64_t seed_for(Stream stream, std::uint64_t seed) {
 /// A job that can never fit is no load on the cluster.
 std::vector<Share> loads(const Cluster& cluster, const Workload& workload) {
   std::vector<Share> volumes = gpu_volumes(cluster, workload);
-  for (const Misfit& misfit : find_misfits(cluster, workload)) volumes[misfit.first->demand] = {};
+  for (const Misfit& misfit : find_misfits(cluster, workload)) {
+    if (!misfit.is_over_quota) volumes[misfit.first->demand] = {};
+  }
   return volumes;
 }
 
@@ -71,7 +74,7 @@ Outcome run_once(const Cluster& cluster, const Workload& workload, const Experim
   if (!options.history && options.policy->needs_history) options.history = &workload;
   if (run == 0 && !experiment.fill) return simulate(cluster, workload, options);
   if (experiment.regenerate && !experiment.fill) {
-    const Workload week = generate_workload(cluster, seed);
+    const Workload week = experiment.regenerate(seed);
     if (options.history == &workload) options.history = &week;
     return simulate(cluster, week, options);
   }
@@ -133,18 +136,26 @@ const PolicyResult* baseline_of(std::span<const PolicyResult> results) {
 }
 
 std::vector<Misfit> find_misfits(const Cluster& cluster, const Workload& workload) {
-  std::vector<Misfit> by_demand(workload.demands.size());
-  for (const TraceJob& job : workload.jobs) {
-    if (by_demand[job.demand].jobs++ == 0) by_demand[job.demand].first = &job;
-  }
   NodePlacer placer(cluster, {.policy = find_policy("binpack")});
+  Scheduler scheduler(placer, {find_named(orders(), "fifo"), workload.queues});
+  std::vector<std::optional<DemandId>> enrolled(workload.demands.size());
+  absl::btree_map<std::pair<std::uint32_t, QueueId>, Misfit> groups;
+  for (const TraceJob& job : workload.jobs) {
+    std::optional<DemandId>& demand = enrolled[job.demand];
+    if (!demand) demand = placer.enrol(workload.demands[job.demand]);
+    // What no node can hold is one misfit, whichever queues ask for it.
+    const bool can_fit = placer.can_fit(*demand);
+    Misfit& group = groups[{job.demand, can_fit ? job.queue : QueueId{}}];
+    if (group.jobs++ > 0) continue;
+    constexpr JobId kProbe{};
+    if (!scheduler.submit(kProbe, {.demand = *demand, .queue = job.queue})) {
+      group = {&job, 1, scheduler.blocker(kProbe).reason, can_fit};
+    }
+    scheduler.end(kProbe);
+  }
   std::vector<Misfit> misfits;
-  for (Misfit& entry : by_demand) {
-    if (entry.jobs == 0) continue;
-    const DemandId demand = placer.enrol(workload.demands[entry.first->demand]);
-    if (placer.can_fit(demand)) continue;
-    entry.reason = placer.blocker(demand).reason;
-    misfits.push_back(std::move(entry));
+  for (auto& [key, group] : groups) {
+    if (group.first) misfits.push_back(std::move(group));
   }
   return misfits;
 }

@@ -26,8 +26,9 @@ struct Experiment {
   std::optional<double> fill{};
   /// Without one, a policy that needs a history studies the jobs themselves.
   const Workload* history = nullptr;
-  /// The workload is a generated one, so each replay after the first generates its own.
-  bool regenerate = false;
+  /// If the workload is a generated one: makes that of each replay after the first, with the same
+  /// queues. It is called from many threads.
+  std::function<Workload(std::uint64_t seed)> regenerate{};
   std::uint64_t seed = 1;
   int runs = 1;
   std::string explain{};
@@ -58,11 +59,13 @@ const PolicyResult* baseline_of(std::span<const PolicyResult> results);
 std::vector<PolicyResult> run_experiment(const Cluster& cluster, const Workload& workload,
                                          const Experiment& experiment);
 
-/// Jobs of one demand that would not fit even on the empty cluster.
+/// Jobs of one demand that could not start even on the empty cluster.
 struct Misfit {
   const TraceJob* first = nullptr;
   std::int64_t jobs = 0;
   std::string reason{};
+  /// The nodes could hold them, but the limits on their queue do not allow it.
+  bool is_over_quota = false;
 };
 
 std::vector<Misfit> find_misfits(const Cluster& cluster, const Workload& workload);

@@ -110,6 +110,41 @@ TEST_F(Simulate, ExplainsAJobAndReportsOneThatCanNeverFit) {
   EXPECT_THAT(err, AllOf(HasSubstr("can never fit"), HasSubstr("room for 1 of 2 workers")));
 }
 
+TEST_F(Simulate, ReportsJobsThatTheirQueuesCanNeverAllow) {
+  folder.write("queues.yaml", "queues: [{name: a, cap: 2}, {name: b, keep: 3}, {name: c}]");
+  folder.write("teams.csv", "name,gpus,queue\nfine,4,b\nx,4,a\ny,4,a\nz,6,c\n");
+  EXPECT_EQ(
+      run("--cluster 1x8 --jobs teams.csv --queues queues.yaml").err,
+      "berth: job \"x\" and 1 like it can never fit: it asks for 4 GPUs; it would take queue a "
+      "over its cap even alone\n"
+      "berth: job \"z\" can never fit: it asks for 6 GPUs; it would take what other queues "
+      "keep even alone\n");
+}
+
+TEST_F(Simulate, MovesJobsToFreeNodes) {
+  folder.write("two.csv", "name,gpus\na,1\nb,1\n");
+  const std::string flags = "--cluster 2x4 --jobs two.csv --policy spread --defrag --log log";
+  ASSERT_EQ(run(flags).status, 0);
+  EXPECT_THAT(read("log"), Not(HasSubstr("moved")));
+  ASSERT_EQ(run(flags + " --free-nodes 1").status, 0);
+  EXPECT_THAT(read("log"), HasSubstr(R"("reason":"moved")"));
+}
+
+TEST_F(Simulate, EachRunOfAGeneratedWorkloadHasTheWeekOfItsSeed) {
+  folder.write("queues.yaml",
+               "queues: [{name: training}, {name: inference}, {name: notebooks}, {name: data}]");
+  const auto mean_started = [&](const std::string& flags) {
+    const Result result =
+        run("--cluster 8x4 --workload mixed --queues queues.yaml --until 2d --load 1.1 --json " +
+            flags);
+    return nlohmann::json::parse(result.out).at("results").at(0).at("started").get<double>();
+  };
+  const double first = mean_started("--seed 1");
+  const double second = mean_started("--seed 2");
+  EXPECT_NE(first, second);
+  EXPECT_EQ(mean_started("--runs 2"), (first + second) / 2);
+}
+
 TEST_F(Simulate, CutsAndScalesATraceWithItsOwnHeadings) {
   folder.write("trace.csv",
                "id,at,mins,n\na,2024-01-01,1,1\nb,2024-01-02,720,2\nc,2024-01-04,720,1\n"
@@ -173,6 +208,7 @@ TEST_F(Simulate, RefusesFlagsThatWouldHaveNoEffect) {
            {"--sweep p95=1h --log log", "--log does not go with --sweep"},
            {"--jobs jobs.csv --workload mixed", "--workload does not go with --jobs"},
            {"--move-budget 10%", "--move-budget does nothing without --defrag"},
+           {"--free-nodes 2", "--free-nodes does nothing without --defrag"},
            {"--restart-cost 1m", "--restart-cost does nothing without"},
            {"--column gpus=n", "--column does nothing without"},
            {"--jobs batch.csv --load 2", "the jobs all arrive at once"},
@@ -192,6 +228,7 @@ TEST_F(Simulate, RefusesBadUsageAndInputWithStatusTwo) {
            {"--order lifo", "choose from berth, skip, fifo"},
            {"--fill 0", "--fill"},
            {"--fill nan", "--fill"},
+           {"--defrag --free-nodes 0", "--free-nodes"},
            {"--runs 0", "--runs"},
            {"--seed -1", "--seed"},
            {"--jobs ''", "--jobs"},

@@ -143,9 +143,10 @@ TEST(Berth, DropsLessThanBinpackWhenSizesDoNotNest) {
 
 TEST(Berth, DropsLessThanFgdOnTheGeneratedWeek) {
   const Cluster cluster = demo_cluster();
+  const auto week = [&](std::uint64_t seed) { return generate_workload(cluster, seed); };
   const auto [berth, fgd] =
-      contest(cluster, generate_workload(cluster, 1), "fgd",
-              {.wait = false, .regenerate = true, .runs = 4}, &Outcome::dropped_percent);
+      contest(cluster, week(1), "fgd", {.wait = false, .regenerate = week, .runs = 4},
+              &Outcome::dropped_percent);
   EXPECT_LT(berth, fgd);
 }
 

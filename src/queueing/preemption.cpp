@@ -9,6 +9,9 @@ namespace {
 
 /// Each attempt after the first has found one more queue with nothing left to give.
 constexpr int kMostAttempts = 16;
+/// Of one job, while none arrives or ends. Priorities and guarantees can beat each other in a
+/// circle, and this brings it to rest.
+constexpr int kMostEvictions = 3;
 
 Retries::Key key_of(const Ticket& ticket, const Job& job) {
   return {ticket.demand, job.queue, ticket.priority};
@@ -51,7 +54,7 @@ bool Preemptor::has_claim_on(const Claim& claim, const Job& victim) const {
   }
   const Accounts& accounts = books_.accounts;
   const auto [ours, theirs] = accounts.rivals(claim.job.queue, victim.queue);
-  return (rules_.to_reclaim && accounts.is_entitled_to(ours, claim.size)) ||
+  return std::ranges::count(claim.entitled, ours) > 0 ||
          (rules_.by_priority &&
           accounts.queues()[ours].priority > accounts.queues()[theirs].priority);
 }
@@ -84,15 +87,23 @@ std::optional<double> Preemptor::price(Claim& claim, JobId id) const {
       (claim.spent.contains(victim.queue) && !claim.justified.contains(id))) {
     return std::nullopt;
   }
-  if (const Time ripens = victim.settled + rules_.min_run_time; ripens > books_.now) {
-    claim.ripens = sooner(claim.ripens, ripens);
+  if (const auto past = evictions_.find(id);
+      past != evictions_.end() && past->second >= kMostEvictions) {
     return std::nullopt;
   }
+  // A gang may go only if all its members may, since any of them may then be evicted without it.
   double total = cost_of(victim);
-  for (const JobId member : victim.members) {
-    const Stage stage = books_.jobs[member].stage;
-    if (stage == Stage::kProposed || stage == Stage::kLeaving) return std::nullopt;
-    if (stage == Stage::kRunning) total += in_gpus(books_.size(member).gpus);
+  Time settled = victim.settled;
+  for (const JobId member_id : victim.members) {
+    const Job& member = books_.jobs[member_id];
+    if (member.stage <= Stage::kWaiting) continue;
+    if (member.stage != Stage::kRunning || !member.preemptible) return std::nullopt;
+    total += in_gpus(books_.size(member_id).gpus);
+    settled = std::max(settled, member.settled);
+  }
+  if (const Time ripens = settled + rules_.min_run_time; ripens > books_.now) {
+    claim.ripens = sooner(claim.ripens, ripens);
+    return std::nullopt;
   }
   return total;
 }
@@ -101,9 +112,17 @@ std::optional<std::vector<JobId>> Preemptor::plan(const Ticket& ticket, Site ope
   const auto effort = [&] { return books_.placer.effort() + own_effort_; };
   const std::int64_t before = effort();
   Claim claim{books_.jobs[ticket.job], books_.size(ticket.job), open};
+  const Accounts& accounts = books_.accounts;
+  for (std::optional id = claim.job.queue; id && rules_.to_reclaim;
+       id = accounts.queues()[*id].parent) {
+    if (accounts.is_entitled_to(*id, claim.size)) claim.entitled.push_back(*id);
+  }
   for (int attempt = 0; attempt < kMostAttempts; ++attempt) {
     const std::size_t spent = claim.spent.size();
-    if (auto victims = search(claim, ticket.job)) return victims;
+    if (auto victims = search(claim, ticket.job)) {
+      for (const JobId victim : *victims) ++evictions_[victim];
+      return victims;
+    }
     if (claim.spent.size() == spent) break;
   }
   retries_.failed(key_of(ticket, claim.job), effort() - before, claim.ripens);
@@ -115,9 +134,12 @@ std::optional<std::vector<JobId>> Preemptor::search(Claim& claim, JobId job) {
       claim.job.demand, claim.open, [&](JobId victim) { return price(claim, victim); });
   if (!clearing) return std::nullopt;
 
-  // The smallest go first, so that as many as possible go while their queues are still borrowing.
+  // For a guarantee the smallest go first, so that as many as possible go while their queues are
+  // still borrowing. For a priority the largest do, so that no victim could reclaim its room.
+  const double sign = claim.entitled.empty() ? -1 : 1;
   std::ranges::sort(clearing->leavers, {}, [&](JobId victim) {
-    return std::pair(books_.accounts.dominant_share(books_.size(victim)), victim);
+    return std::tuple(!books_.jobs[victim].gang,
+                      sign * books_.accounts.dominant_share(books_.size(victim)), victim);
   });
   Rehearsal rehearsal(books_);
   for (const JobId victim : clearing->leavers) {
@@ -132,17 +154,27 @@ std::optional<std::vector<JobId>> Preemptor::search(Claim& claim, JobId job) {
   return rehearsal.commit();
 }
 
-/// Lifts a job with its members, unless its queue has given all that it borrowed.
+/// Lifts a job's members and then the job; or nothing, if on the way its queue has given all that
+/// it borrowed.
 bool Preemptor::evict(Claim& claim, JobId victim, Rehearsal& rehearsal) const {
   if (rehearsal.is_lifted(victim)) return true;
-  if (!may_take_from(claim, books_.jobs[victim].queue)) return false;
-  rehearsal.lift(victim);
-  for (const JobId member : books_.jobs[victim].members) {
+  const Job& job = books_.jobs[victim];
+  const std::size_t before = rehearsal.lifted().size();
+  for (const JobId member : job.members) {
     if (books_.jobs[member].stage == Stage::kRunning && !rehearsal.is_lifted(member)) {
       rehearsal.lift(member);
     }
   }
-  return true;
+  if (may_take_from(claim, job.queue)) {
+    rehearsal.lift(victim);
+    return true;
+  }
+  while (rehearsal.lifted().size() > before) {
+    // It may yet go without its gang.
+    claim.justified.insert(rehearsal.lifted().back());
+    rehearsal.put_back(rehearsal.lifted().back());
+  }
+  return false;
 }
 
 /// Room is not enough for a job whose queue is at a limit. Evicts more, the cheapest first.

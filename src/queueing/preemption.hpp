@@ -5,6 +5,7 @@
 #include <vector>
 
 #include <absl/container/btree_map.h>
+#include <absl/container/flat_hash_map.h>
 #include <absl/container/flat_hash_set.h>
 
 #include "berth/queueing/pacing.hpp"
@@ -19,6 +20,8 @@ class Preemptor {
 
   /// Must hear of every job that is charged to a queue (+1) or refunded (-1).
   void count(JobId job, int change);
+  /// Must hear whenever a job has arrived or ended.
+  void on_news() { evictions_.clear(); }
 
   /// Quick, and false only if `plan` would give nothing. The ticket's demand may be a family.
   bool may_plan(const Ticket& ticket);
@@ -34,6 +37,8 @@ class Preemptor {
     const Job& job;
     Quota size;
     Site open;
+    /// The job's queue and those above it whose guarantees cover it, before anything is evicted.
+    std::vector<QueueId> entitled{};
     /// Queues of which only the `justified` jobs may go.
     absl::flat_hash_set<QueueId> spent{};
     absl::flat_hash_set<JobId> justified{};
@@ -57,6 +62,8 @@ class Preemptor {
   Retries retries_;
   /// How many preemptible jobs of each priority each queue runs.
   IdVector<QueueId, absl::btree_map<std::int32_t, int>> running_;
+  /// How often each job has been evicted since the last news.
+  absl::flat_hash_map<JobId, int> evictions_;
   std::int32_t lowest_queue_priority_ = 0;
   std::int64_t own_effort_ = 0;
 };

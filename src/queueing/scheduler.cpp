@@ -45,6 +45,7 @@ Job& Scheduler::step(JobId id, Stage from, Stage to) {
 
 Job& Scheduler::enter(JobId id, const Submission& submission, Stage stage) {
   Job& job = step(id, Stage::kAbsent, stage);
+  if (preemptor_) preemptor_->on_news();
   job = {
       submission,
       {submission.gang.has_value(), submission.priority, tickets_issued_++, id, submission.demand},
@@ -209,6 +210,7 @@ void Scheduler::reject(JobId id) {
 void Scheduler::end(JobId id) {
   Job& job = books_.jobs.reach(id);
   if (job.stage == Stage::kAbsent) return;
+  if (preemptor_) preemptor_->on_news();
   if (job.makes_way_for == id) cancel_plan(id);
   switch (job.stage) {
     case Stage::kAbsent:
@@ -236,7 +238,11 @@ void Scheduler::end(JobId id) {
   }
   job.stage = Stage::kAbsent;
   park_members(job);
-  for (const JobId member : job.members) books_.jobs[member].gang.reset();
+  for (const JobId member : job.members) {
+    books_.jobs[member].gang.reset();
+    // A move would start it again, without its gang.
+    books_.jobs[member].movable = false;
+  }
   if (job.gang) std::erase(books_.jobs[*job.gang].members, id);
 }
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <functional>
-#include <tuple>
+#include <utility>
 
 #include "berth/placement/seating.hpp"
 
@@ -79,7 +79,8 @@ void ClearingSearch::gather_bids(const Crew& crew, Price price) {
 }
 
 std::optional<double> ClearingSearch::bid(NodeId node, const Crew& crew, Price price) {
-  list_occupants(node, crew, price);
+  if (!list_occupants(node, crew, price)) return std::nullopt;
+  if (const std::optional<double> all = evict_all_if_needed(node, *crew.ask)) return all;
   const auto cheapest = [](const Occupant& o) { return std::pair(o.price, o.job); };
   std::ranges::sort(occupants_, {}, cheapest);
   const std::optional<double> first = evict_in_turn(node, *crew.ask);
@@ -99,27 +100,53 @@ std::optional<double> ClearingSearch::bid(NodeId node, const Crew& crew, Price p
   return first;
 }
 
-void ClearingSearch::list_occupants(NodeId node, const Crew& crew, Price price) {
-  tenants_.assign(tenancy_.on(node).begin(), tenancy_.on(node).end());
-  std::ranges::sort(tenants_, {}, &Tenancy::Tenant::job);
-  effort_ += 1 + std::ssize(tenants_);
+bool ClearingSearch::list_occupants(NodeId node, const Crew& crew, Price price) {
   occupants_.clear();
-  seats_.clear();
-  for (const auto [job, rank] : tenants_) {
-    if (tenancy_.is_lifted(job)) continue;
-    const Placement& placement = tenancy_.of(job);
-    const auto position = static_cast<std::uint32_t>(seats_.size());
-    if (occupants_.empty() || occupants_.back().job != job) {
-      const std::optional<double> whole = price(job);
-      if (!whole) continue;
+  ++effort_;
+  Share spare = std::ssize(ledger_.free_gpus(node)) * kWholeGpu -
+                crew.ask->gpus() * crew.ask->share(ledger_.index().cohort_of(node).state.pool);
+  const std::span<const Tenancy::Tenant> tenants = tenancy_.on(node);
+  for (auto tenant = tenants.begin(); tenant != tenants.end() && spare >= Share{}; ++tenant) {
+    ++effort_;
+    if (tenancy_.is_lifted(tenant->job)) continue;
+    const Placement& placement = tenancy_.of(tenant->job);
+    const Seat& seat = placement[tenant->rank];
+    const std::optional<double> whole = price(tenant->job);
+    if (!whole) {
+      if (crew.ask->gpus() > 0) spare -= seat.gpu_volume();
+      continue;
+    }
+    auto occupant = placement.size() == 1
+                        ? occupants_.end()
+                        : std::ranges::find(occupants_, tenant->job, &Occupant::job);
+    if (occupant == occupants_.end()) {
       // A gang's leaving may make room for several workers, who then share its price.
       const auto sharers = std::min<std::int64_t>(std::ssize(placement), crew.workers);
-      occupants_.push_back({job, *whole / static_cast<double>(sharers), {}, position, position});
+      occupant = occupants_.insert(occupant, {tenant->job, *whole / static_cast<double>(sharers)});
     }
-    seats_.push_back(&placement[rank]);
-    occupants_.back().gpus += placement[rank].gpu_volume();
-    ++occupants_.back().last;
+    occupant->seats.push_back(&seat);
+    occupant->gpus += seat.gpu_volume();
   }
+  return spare >= Share{};
+}
+
+/// The usual case, made quick: the worker takes every GPU, and nothing else is short.
+std::optional<double> ClearingSearch::evict_all_if_needed(NodeId node, const Ask& ask) {
+  const NodeState& state = ledger_.index().cohort_of(node).state;
+  const Share all = std::ssize(ledger_.free_gpus(node)) * kWholeGpu;
+  if (ask.gpus() * ask.share(state.pool) != all ||
+      shortage(state.free, ask.resources) != Obstacle::kNone) {
+    return std::nullopt;
+  }
+  // Promised seats have no occupant, and may lie over those that have.
+  Share freed = ledger_.room(node).free_gpu();
+  double total = 0;
+  for (Occupant& occupant : occupants_) {
+    occupant.leaves = occupant.gpus > Share{};
+    freed += occupant.gpus;
+    total += occupant.leaves ? occupant.price : 0;
+  }
+  return freed == all ? std::optional(total) : std::nullopt;
 }
 
 /// Lets occupants go, first to last, until the worker fits; then brings back any that can stay.
@@ -128,7 +155,7 @@ std::optional<double> ClearingSearch::evict_in_turn(NodeId node, const Ask& ask)
   const Share share = ask.share(ledger_.index().cohort_of(node).state.pool);
   const auto set_leaves = [&](Occupant& occupant, bool leaves) {
     occupant.leaves = leaves;
-    for (auto i = occupant.first; i < occupant.last; ++i) room_.add(*seats_[i], leaves ? 1 : -1);
+    for (const Seat* seat : occupant.seats) room_.add(*seat, leaves ? 1 : -1);
   };
   for (Occupant& occupant : occupants_) occupant.leaves = false;
 
@@ -137,12 +164,10 @@ std::optional<double> ClearingSearch::evict_in_turn(NodeId node, const Ask& ask)
     if (gone == occupants_.size()) return std::nullopt;
     set_leaves(occupants_[gone], true);
   }
-  const bool takes_every_gpu = share == kWholeGpu && std::cmp_equal(ask.gpus(), room_.gpus.size());
   double total = 0;
   for (std::size_t i = gone; i-- > 0;) {
     Occupant& occupant = occupants_[i];
-    const bool is_needed = i + 1 == gone || (takes_every_gpu && occupant.gpus > Share{});
-    if (!is_needed) {
+    if (i + 1 < gone) {
       set_leaves(occupant, false);
       if (room_.fits(ask, share)) continue;
       set_leaves(occupant, true);

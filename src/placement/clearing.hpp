@@ -35,10 +35,8 @@ class ClearingSearch {
   struct Occupant {
     JobId job;
     double price;
-    Share gpus;
-    /// In `seats_`.
-    std::uint32_t first;
-    std::uint32_t last;
+    Share gpus{};
+    absl::InlinedVector<const Seat*, 1> seats{};
     bool leaves = false;
   };
 
@@ -48,7 +46,9 @@ class ClearingSearch {
   void gather_bids(const Crew& crew, Price price);
   /// Marks in `occupants_` who would leave.
   std::optional<double> bid(NodeId node, const Crew& crew, Price price);
-  void list_occupants(NodeId node, const Crew& crew, Price price);
+  /// Those that may leave. False if the rest hold too much GPU.
+  bool list_occupants(NodeId node, const Crew& crew, Price price);
+  std::optional<double> evict_all_if_needed(NodeId node, const Ask& ask);
   std::optional<double> evict_in_turn(NodeId node, const Ask& ask);
 
   Ledger& ledger_;
@@ -59,8 +59,6 @@ class ClearingSearch {
   std::vector<Bid> bids_;
   std::vector<Occupant> occupants_;
   std::vector<Occupant> first_choice_;
-  std::vector<Tenancy::Tenant> tenants_;
-  std::vector<const Seat*> seats_;
   Room room_;
 };
 

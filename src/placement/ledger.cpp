@@ -1,6 +1,7 @@
 #include "berth/placement/ledger.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 namespace berth {
 namespace {
@@ -11,6 +12,8 @@ void add_to(Amount<Unit>& free, Amount<Unit> amount) {
 }
 
 }  // namespace
+
+Share Room::free_gpu() const { return std::accumulate(gpus.begin(), gpus.end(), Share{}); }
 
 void Room::add(const Seat& seat, int sign) {
   const Resources& used = seat.ask->resources;
@@ -52,7 +55,8 @@ const Ask& Ledger::ask(const Request& request) {
 }
 
 void Ledger::fence(NodeId node, bool fenced) {
-  accounts_[node].fenced = fenced;
+  if (std::exchange(accounts_[node].fenced, fenced) == fenced) return;
+  fenced_free_ += (fenced ? 1 : -1) * accounts_[node].free_gpu();
   refile(node);
 }
 
@@ -65,6 +69,7 @@ void Ledger::apply(const Seat& seat, int sign) {
   Account& account = accounts_[seat.node];
   account.add(seat, sign);
   allocated_ -= sign * seat.gpu_volume();
+  if (account.fenced) fenced_free_ += sign * seat.gpu_volume();
 
   account.tenants -= sign;
   const std::uint64_t bit = size_bit(seat.ask->gpus(), seat.share);

@@ -33,6 +33,7 @@ struct Room {
   /// By device number.
   absl::InlinedVector<Share, 8> gpus{};
 
+  Share free_gpu() const;
   /// `sign` is -1 to take the seat and +1 to give it back.
   void add(const Seat& seat, int sign);
   /// `share` is what the ask takes of each of this node's devices.
@@ -81,6 +82,8 @@ class Ledger {
   /// What is free of each of the node's GPUs, by device number.
   std::span<const Share> free_gpus(NodeId node) const { return accounts_[node].gpus; }
   Share allocated_gpu() const { return allocated_; }
+  /// On all fenced nodes together.
+  Share fenced_free_gpu() const { return fenced_free_; }
 
  private:
   struct Account : Room {
@@ -99,6 +102,7 @@ class Ledger {
   Index index_;
   IdVector<NodeId, Account> accounts_;
   Share allocated_;
+  Share fenced_free_;
   int open_transactions_ = 0;
   std::vector<std::pair<Seat, int>> undo_;
   NodeState scratch_;

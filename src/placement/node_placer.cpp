@@ -122,8 +122,14 @@ void NodePlacer::expect(DemandId demand) {
   for (const auto& [ask, workers] : crews(demand)) policy_->on_arrival(*ask, workers);
 }
 
-bool NodePlacer::is_within_free(DemandId demand) const {
-  return demands_[demand].least_gpu <= capacity_.gpus - ledger_.allocated_gpu();
+bool NodePlacer::is_within_free(DemandId demand, Site open) const {
+  Share lack = demands_[demand].least_gpu - (capacity_.gpus - ledger_.allocated_gpu());
+  if (lack > Share{}) return false;
+  lack += ledger_.fenced_free_gpu();
+  for (auto node = open.begin(); node != open.end() && lack > Share{}; ++node) {
+    lack -= ledger_.room(*node).free_gpu();
+  }
+  return lack <= Share{};
 }
 
 bool NodePlacer::has_room(DemandId demand, Site open) {

@@ -40,7 +40,7 @@ class NodePlacer final : public Placer {
   std::optional<DemandId> family(DemandId demand) override;
   Quota size(DemandId demand) const override { return demands_[demand].most; }
   Quota capacity() const override { return capacity_; }
-  bool is_within_free(DemandId demand) const override;
+  bool is_within_free(DemandId demand, Site open) const override;
   bool has_room(DemandId demand, Site open) override;
   bool fits(DemandId demand, Site open) override;
   Blocker blocker(DemandId demand) override;

@@ -52,7 +52,7 @@ class Placer {
   virtual Quota size(DemandId demand) const = 0;
   virtual Quota capacity() const = 0;
   /// Whether it would fit if all that is free were in one piece.
-  virtual bool is_within_free(DemandId demand) const = 0;
+  virtual bool is_within_free(DemandId demand, Site open) const = 0;
 
   /// Quick, and false only if `fits` is.
   virtual bool has_room(DemandId demand, Site open) = 0;

@@ -17,8 +17,9 @@ constexpr double kRounding = 1e-9;
 
 }  // namespace
 
-bool Defragmenter::may_plan(DemandId demand) {
-  return books_.placer.is_within_free(demand) && retries_.is_due({demand, {}, 0});
+bool Defragmenter::may_plan(DemandId demand, Access access) {
+  return books_.placer.is_within_free(demand, access.is_own ? access.open : Site{}) &&
+         retries_.is_due({demand, {}, 0});
 }
 
 std::string_view Defragmenter::verdict(DemandId demand) const {
@@ -28,7 +29,7 @@ std::string_view Defragmenter::verdict(DemandId demand) const {
       "no place was found for the jobs in its way",
       "the moves would pass the budget",
   };
-  if (!books_.placer.is_within_free(demand)) return kWords.front();
+  if (!books_.placer.is_within_free(demand, {})) return kWords.front();
   const auto known = verdicts_.find(demand);
   return known == verdicts_.end() ? "" : kWords.at(static_cast<std::size_t>(known->second));
 }
@@ -89,6 +90,12 @@ bool Defragmenter::is_movable(JobId id, Search& search) const {
   return !search.stuck.contains(id);
 }
 
+bool Defragmenter::has_somewhere_to_go(DemandId demand, Search& search) {
+  const auto [entry, is_new] = search.has_room.try_emplace(demand);
+  if (is_new) entry->second = books_.placer.has_room(demand, {});
+  return entry->second;
+}
+
 /// Lifts some jobs and promises `job` their room, and then finds room for each of them.
 // NOLINTNEXTLINE(misc-no-recursion): at most `kLongestChain` deep.
 bool Defragmenter::make_room(JobId job, DemandId demand, int depth, Search& search,
@@ -101,7 +108,8 @@ bool Defragmenter::make_room(JobId job, DemandId demand, int depth, Search& sear
     // A job that asks for the same would only take the waiting job's place in the queue.
     const DemandId its_demand = books_.jobs[other].demand;
     const Share gpus = placer.size(its_demand).gpus;
-    if (its_demand == demand || (depth > 0 && gpus >= size)) {
+    if (its_demand == demand || (depth > 0 && gpus >= size) ||
+        (!search.chains && !has_somewhere_to_go(its_demand, search))) {
       search.note(Verdict::kNowhereToGo);
       return std::nullopt;
     }

@@ -22,7 +22,7 @@ class Defragmenter {
   Defragmenter(Books& books, const Defrag& rules) : books_(books), rules_(rules), retries_(books) {}
 
   /// Quick, and false only if `plan` would give nothing. The demand may be a family.
-  bool may_plan(DemandId demand);
+  bool may_plan(DemandId demand, Access access);
   /// The jobs to move. Each of them, and `job`, has then been promised its room.
   std::optional<std::vector<JobId>> plan(JobId job, DemandId demand, Access access);
 
@@ -44,6 +44,7 @@ class Defragmenter {
     bool chains = false;
     /// Jobs that found nowhere to go.
     absl::flat_hash_set<JobId> stuck{};
+    absl::flat_hash_map<DemandId, bool> has_room{};
     Verdict verdict = Verdict::kPinned;
     /// When a job that was moved lately may be again.
     std::optional<Time> ripens{};
@@ -54,6 +55,7 @@ class Defragmenter {
   double bulk(JobId job) const { return books_.accounts.dominant_share(books_.size(job)); }
   double budget_left();
   bool is_movable(JobId job, Search& search) const;
+  bool has_somewhere_to_go(DemandId demand, Search& search);
   std::optional<std::vector<JobId>> attempt(JobId job, DemandId demand, Search& search);
   bool make_room(JobId job, DemandId demand, int depth, Search& search, Rehearsal& rehearsal);
 

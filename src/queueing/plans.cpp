@@ -93,7 +93,7 @@ void Scheduler::keep_room() {
   if (!defragmenter_ || !token_) return;
   const auto lacking = std::ranges::partition_point(
       wanted_room_, [&](DemandId demand) { return books_.placer.has_room(demand, {}); });
-  if (lacking == wanted_room_.end() || !defragmenter_->may_plan(*lacking)) return;
+  if (lacking == wanted_room_.end() || !defragmenter_->may_plan(*lacking, {})) return;
   std::optional<std::vector<JobId>> movers = defragmenter_->plan(*token_, *lacking, {});
   if (!movers) return;
   for (const JobId mover : *movers) park_members(books_.jobs[mover]);

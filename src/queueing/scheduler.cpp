@@ -133,16 +133,16 @@ std::optional<Time> Scheduler::alarm() const {
 
 bool Scheduler::might_start(DemandId demand, Site open) {
   if (preemptor_) return true;
-  return books_.placer.is_within_free(demand) &&
+  return books_.placer.is_within_free(demand, open) &&
          (defragmenter_ || books_.placer.has_room(demand, open));
 }
 
 bool Scheduler::may_start(const Ticket& ticket, Access access) {
   Placer& placer = books_.placer;
-  if (placer.is_within_free(ticket.demand) &&
+  if (placer.is_within_free(ticket.demand, access.open) &&
       books_.accounts.allows(books_.jobs[ticket.job].queue, placer.size(ticket.demand)) &&
       (placer.has_room(ticket.demand, access.open) ||
-       (defragmenter_ && !ticket.elastic && defragmenter_->may_plan(ticket.demand)))) {
+       (defragmenter_ && !ticket.elastic && defragmenter_->may_plan(ticket.demand, access)))) {
     return true;
   }
   return preemptor_ && preemptor_->may_plan(ticket);
@@ -160,7 +160,7 @@ bool Scheduler::try_start(const Ticket& ticket, Access access) {
   if (is_allowed && books_.placer.promise(id, ticket.demand, access.open)) {
     propose(id);
   } else if (!(is_allowed && defragmenter_ && !ticket.elastic &&
-               defragmenter_->may_plan(ticket.demand) &&
+               defragmenter_->may_plan(ticket.demand, access) &&
                promised(defragmenter_->plan(id, ticket.demand, access), Decision::Kind::kMove)) &&
              !(preemptor_ && preemptor_->may_plan(ticket) &&
                promised(preemptor_->plan(ticket, access.open), Decision::Kind::kEvict))) {

@@ -8,6 +8,7 @@ namespace {
 
 /// A job that has waited so many typical run times counts as half its length.
 constexpr double kAging = 1;
+constexpr double kSizeWeight = 0.2;
 
 }  // namespace
 
@@ -63,7 +64,8 @@ Sizes Backlog::sizes_that_might_start(Starter& starter, Site open) const {
 
 double Backlog::length_for_wait(JobId job) const {
   const double waited = in_seconds(books_.now - books_.jobs[job].submitted);
-  return run_times_.expected(job) / (kAging * run_times_.typical() + waited);
+  return std::pow(1 + in_gpus(books_.size(job).gpus), kSizeWeight) * run_times_.expected(job) /
+         (kAging * run_times_.typical() + waited);
 }
 
 bool Backlog::goes_before_in_queue(const Ticket& a, const Ticket& b) const {
@@ -112,16 +114,11 @@ std::optional<Ticket> Backlog::oldest(Lines::Test test) {
   return oldest;
 }
 
-bool Backlog::has_more_right(const Ticket& a, const Ticket& b) {
+bool Backlog::goes_before(const Ticket& a, const Ticket& b, Grounds grounds) {
   const QueueId ours = books_.jobs[a.job].queue;
   const QueueId theirs = books_.jobs[b.job].queue;
-  return ours == theirs ? a.outranks(b) : standings_.has_more_right(ours, theirs);
-}
-
-bool Backlog::goes_before(const Ticket& a, const Ticket& b) {
-  const QueueId ours = books_.jobs[a.job].queue;
-  const QueueId theirs = books_.jobs[b.job].queue;
-  return ours == theirs ? goes_before_in_queue(a, b) : standings_.goes_before(ours, theirs);
+  if (ours != theirs) return standings_.goes_before(ours, theirs, grounds);
+  return grounds == Grounds::kAny ? goes_before_in_queue(a, b) : a.outranks(b);
 }
 
 bool Backlog::is_privileged(const Ticket& ticket) const {

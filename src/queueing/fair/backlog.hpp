@@ -38,9 +38,7 @@ class Backlog {
   /// Of the jobs with the highest priority in their queues, the oldest that passes `test`.
   std::optional<Ticket> oldest(Lines::Test test);
 
-  /// Whether `a` is owed more than `b`, whatever their run times and their queues' past use.
-  bool has_more_right(const Ticket& a, const Ticket& b);
-  bool goes_before(const Ticket& a, const Ticket& b);
+  bool goes_before(const Ticket& a, const Ticket& b, Grounds grounds);
   /// Whether a priority or a guarantee puts it ahead of other jobs.
   bool is_privileged(const Ticket& ticket) const;
 

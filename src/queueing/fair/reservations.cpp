@@ -14,6 +14,7 @@ constexpr double kIdleWorth = 0.35;
 constexpr double kStrictBackfill = 0.5;
 /// That part halves again when the job has waited so many typical run times.
 constexpr double kBackfillHalves = 10;
+constexpr double kLeastBackfill = 0.15;
 /// One reservation serves as many like jobs as make up this part of the cluster, within reason.
 constexpr double kPartOfCluster = 1.0 / 64;
 constexpr std::size_t kMostJobs = 16;
@@ -75,9 +76,10 @@ bool Reservations::extend(Reservation& reservation) {
   if (reservation.jobs == 0) {
     const double lateness = waited / (kBackfillHalves * typical);
     reservation.sure = sure;
-    reservation.allowance = reservation.claim == Claim::kOrdinary
-                                ? drain
-                                : drain * kStrictBackfill / (1 + lateness * lateness);
+    reservation.allowance =
+        reservation.claim == Claim::kOrdinary
+            ? drain
+            : drain * std::max(kLeastBackfill, kStrictBackfill / (1 + lateness * lateness));
   }
   for (const JobId leaver : clearing->leavers) {
     // Patience grows with the wait, so a job that does end is in time outlasted.
@@ -133,8 +135,8 @@ bool Reservations::admits(const Reservation& reservation, const Ticket& ticket) 
       passed + run_times_.limit_left(ticket.job).value_or(HUGE_VAL) <= reservation.sure) {
     return true;
   }
-  return reservation.claim == Claim::kSenior ? backlog_.has_more_right(ticket, own)
-                                             : backlog_.goes_before(ticket, own);
+  return backlog_.goes_before(
+      ticket, own, reservation.claim == Claim::kSenior ? Grounds::kPrivilege : Grounds::kAny);
 }
 
 Access Reservations::access_for(const Ticket& ticket) {

@@ -74,6 +74,7 @@ ClassId RunTimes::classify(JobId id) {
 void RunTimes::started(JobId id) {
   const Job& job = books_.jobs[id];
   jobs_[id].started = job.settled;
+  classes_[class_of(id)].last_start = books_.now;
   // An elastic member's life is its gang's, and a service's says nothing of other jobs.
   if (job.service || job.ticket.elastic) return;
   Class& its_class = classes_[class_of(id)];

@@ -38,6 +38,8 @@ class RunTimes {
   /// Takes note of the jobs that have run past their limits by now.
   void catch_up();
 
+  /// When a job of its class last started.
+  Time last_start(JobId job) const { return classes_[class_of(job)].last_start; }
   /// The mean run time of the job's class.
   double expected(JobId job) const;
   /// A cautious guess at how much longer a job will run, whether or not it has started.
@@ -71,6 +73,7 @@ class RunTimes {
   };
   struct Class {
     int size;
+    Time last_start = Time::min();
     Tally tally{};
   };
   /// Of one queue's jobs that gave a time limit.

@@ -64,8 +64,8 @@ void Standings::rank(QueueId id, double level) {
   fade(standing);
   const double weight = queue(id).weight;
   const double share = standing.share / weight;
-  standing.rank = {{!books_.accounts.is_short(id), -std::int64_t{queue(id).priority},
-                    share < level - kRounding ? 0 : share},
+  standing.rank = {{!books_.accounts.is_short(id), -std::int64_t{queue(id).priority}},
+                   share < level - kRounding ? 0 : share,
                    standing.history / weight + kPresentWeight * share,
                    id};
 }
@@ -119,27 +119,22 @@ std::span<const QueueId> Standings::contenders(std::optional<QueueId> parent) {
   return siblings.contenders;
 }
 
-std::pair<const Standings::Rank&, const Standings::Rank&> Standings::ranks(QueueId a, QueueId b) {
-  const auto [ours, theirs] = books_.accounts.rivals(a, b);
-  contenders(queue(ours).parent);
-  return {standings_[ours].rank, standings_[theirs].rank};
-}
-
-bool Standings::has_more_right(QueueId a, QueueId b) {
-  const auto [ours, theirs] = ranks(a, b);
-  return ours.right < theirs.right;
-}
-
-bool Standings::goes_before(QueueId a, QueueId b) {
-  const auto [ours, theirs] = ranks(a, b);
+bool Standings::goes_before(QueueId a, QueueId b, Grounds grounds) {
+  std::tie(a, b) = books_.accounts.rivals(a, b);
+  contenders(queue(a).parent);
+  const Rank& ours = standings_[a].rank;
+  const Rank& theirs = standings_[b].rank;
+  if (ours.privilege == theirs.privilege &&
+      (grounds == Grounds::kPrivilege ||
+       (grounds == Grounds::kFairShare && ours.excess == theirs.excess))) {
+    return false;
+  }
   return ours < theirs;
 }
 
 bool Standings::is_over_its_share(QueueId leaf) {
   for (std::optional id = leaf; id; id = queue(*id).parent) {
-    const Right& best = standings_[contenders(queue(*id).parent).front()].rank.right;
-    const Right& own = standings_[*id].rank.right;
-    if (own.excess > 0 && best < own) return true;
+    if (contenders(queue(*id).parent).front() != id && standings_[*id].rank.excess > 0) return true;
   }
   return false;
 }

@@ -14,11 +14,21 @@ namespace berth::fair {
 /// A set of sizes, a bit for each.
 using Sizes = unsigned;
 
+/// What may decide that one job goes before another. Each includes those before it.
+enum class Grounds : std::uint8_t {
+  /// Guarantees and priorities.
+  kPrivilege,
+  /// Whether their queues have their fair shares.
+  kFairShare,
+  /// Their queues' past use, their run times and their ages.
+  kAny,
+};
+
 /// Which queue is next, among siblings that have jobs waiting.
 ///
 /// A queue's fair share is its part of a weighted max-min division, by dominant resource, of what
-/// those siblings have and could have. Right comes first: a guarantee, a priority, being under the
-/// fair share. Between queues of equal right, the one that has used less lately goes first.
+/// those siblings have and could have. First comes a guarantee, then a priority, then being under
+/// the fair share, and then having used less lately.
 class Standings {
  public:
   /// `books` must outlive it.
@@ -33,26 +43,20 @@ class Standings {
   std::span<const QueueId> contenders(std::optional<QueueId> parent);
   Sizes waiting_sizes(QueueId queue) const { return standings_[queue].sizes; }
 
-  /// These compare two unlike queues, each with jobs waiting and none under it.
-  bool has_more_right(QueueId a, QueueId b);
-  bool goes_before(QueueId a, QueueId b);
+  /// `a` and `b` are two queues, each with jobs waiting and no queue under it.
+  bool goes_before(QueueId a, QueueId b, Grounds grounds);
   /// Whether it has its fair share, at some level, while a sibling goes without.
   bool is_over_its_share(QueueId queue);
   /// Whether a guarantee or a priority puts it ahead of some other queue.
   bool is_privileged(QueueId queue) const;
 
  private:
-  /// In both, the lesser goes first.
-  struct Right {
-    bool has_its_guarantee = true;
-    std::int64_t lowliness = 0;
+  /// The lesser goes first.
+  struct Rank {
+    /// Whether it has its guarantee, and minus its priority.
+    std::pair<bool, std::int64_t> privilege{};
     /// Its dominant share for its weight, but zero while that is under its fair share.
     double excess = 0;
-
-    auto operator<=>(const Right&) const = default;
-  };
-  struct Rank {
-    Right right{};
     double usage = 0;
     QueueId queue{};
 
@@ -79,7 +83,6 @@ class Standings {
 
   Siblings& under(std::optional<QueueId> parent) { return parent ? children_[*parent] : top_; }
   const Queue& queue(QueueId id) const { return books_.accounts.queues()[id]; }
-  std::pair<const Rank&, const Rank&> ranks(QueueId a, QueueId b);
   void fade(Standing& standing) const;
   void rank(QueueId id, double level);
   double level_of(const Siblings& siblings) const;

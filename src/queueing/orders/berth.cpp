@@ -2,6 +2,7 @@
 // jobs that would otherwise be passed for ever. docs/queueing.md describes it.
 
 #include <algorithm>
+#include <cmath>
 #include <optional>
 #include <vector>
 
@@ -11,6 +12,7 @@
 namespace berth {
 namespace {
 
+using fair::Grounds;
 using fair::Sizes;
 using Claim = fair::Reservations::Claim;
 
@@ -19,6 +21,7 @@ constexpr Sizes kAllSizes = ~0U;
 // The waits here are in typical run times.
 /// The oldest job goes first, and reserves, once it has waited so long.
 constexpr double kSeniorWait = 3;
+constexpr double kStall = 0.2;
 /// A large job takes room that it fits, ahead of its turn, once it has waited so long and a part of
 /// its own length: small jobs would break that room up.
 constexpr double kRipeWait = 1.4;
@@ -122,7 +125,8 @@ class BerthOrder final : public Order {
     backlog_.begin_pass();
     const std::optional<Ticket> first = backlog_.first(sizes, may_start);
     if (!first) return std::nullopt;
-    if (senior_ && !backlog_.has_more_right(*first, *senior_) && may_start(*senior_))
+    if (senior_ && !backlog_.goes_before(*first, *senior_, Grounds::kPrivilege) &&
+        may_start(*senior_))
       return senior_;
 
     const Sizes large = sizes & (kAllSizes << static_cast<int>(kRipeSize));
@@ -132,7 +136,7 @@ class BerthOrder final : public Order {
                  kRipeWait * run_times_.typical() + kRipeLength * run_times_.expected(ticket.job) &&
              may_start(ticket);
     });
-    return ripe && !backlog_.has_more_right(*first, *ripe) ? ripe : first;
+    return ripe && !backlog_.goes_before(*first, *ripe, Grounds::kFairShare) ? ripe : first;
   }
 
   /// Makes the reservations anew.
@@ -140,16 +144,16 @@ class BerthOrder final : public Order {
     const auto effort = [&] { return books_.placer.effort() + backlog_.effort(); };
     const std::int64_t before = effort();
     reservations_.clear();
-    const auto may_reserve = [&](const Ticket& ticket) {
-      const QueueId queue = books_.jobs[ticket.job].queue;
-      return !ticket.elastic && books_.accounts.allows(queue, books_.placer.size(ticket.demand)) &&
-             !standings_.is_over_its_share(queue);
-    };
     const auto reserve = [&](const Ticket& ticket, Claim claim) {
       if (!books_.placer.fits(ticket.demand, {})) reservations_.reserve(ticket, claim);
     };
 
-    senior_ = backlog_.oldest(may_reserve);
+    // A queue that has its share may yet go first, one job at a time, when its line has stalled.
+    const Time stall{std::llround(1000 * kStall * run_times_.typical())};
+    senior_ = backlog_.oldest([&](const Ticket& ticket) {
+      return has_quota(ticket) &&
+             (!is_over_share(ticket) || run_times_.last_start(ticket.job) <= books_.now - stall);
+    });
     if (senior_ && waited(*senior_) < kSeniorWait * run_times_.typical()) senior_.reset();
     if (senior_) reserve(*senior_, Claim::kSenior);
 
@@ -157,7 +161,8 @@ class BerthOrder final : public Order {
     for (int i = 0;
          i < kMostConsidered && reservations_.count() < static_cast<std::size_t>(kMostReservations);
          ++i) {
-      const std::optional<Ticket> ticket = backlog_.first(kAllSizes, may_reserve);
+      const std::optional<Ticket> ticket = backlog_.first(
+          kAllSizes, [&](const Ticket& t) { return has_quota(t) && !is_over_share(t); });
       if (!ticket) break;
       backlog_.pass_over(*ticket);
       if (books_.size(ticket->job).gpus <= kWholeGpu) {
@@ -167,6 +172,15 @@ class BerthOrder final : public Order {
       }
     }
     credit_.spend(effort() - before, kSavings);
+  }
+
+  bool has_quota(const Ticket& ticket) const {
+    return !ticket.elastic &&
+           books_.accounts.allows(books_.jobs[ticket.job].queue, books_.placer.size(ticket.demand));
+  }
+
+  bool is_over_share(const Ticket& ticket) {
+    return standings_.is_over_its_share(books_.jobs[ticket.job].queue);
   }
 
   double waited(const Ticket& ticket) const {

@@ -9,8 +9,8 @@
 namespace berth {
 namespace {
 
-/// Beyond those that the workers need. The best of so many is within about 1% of the best of all.
-constexpr std::size_t kSpareBids = 96;
+/// Asked beyond those that the workers need, so that a search does not grow with the cluster.
+constexpr std::int64_t kSpareNodes = 96;
 
 }  // namespace
 
@@ -64,14 +64,14 @@ void ClearingSearch::seat_what_fits(Crew& crew, Clearing& clearing) {
 
 void ClearingSearch::gather_bids(const Crew& crew, Price price) {
   bids_.clear();
-  const std::size_t enough = kSpareBids + 2 * static_cast<std::size_t>(crew.workers);
+  std::int64_t left_to_ask = kSpareNodes + 2 * std::int64_t{crew.workers};
   ledger_.index().for_each_emptiest([&](const Cohort& cohort) {
     ++effort_;
     if (crew.ask->share(cohort.state.pool) == Need::kBarred) return true;
     for (const NodeId node : cohort.nodes) {
       if (const std::optional<double> offer = bid(node, crew, price))
         bids_.push_back({*offer, node});
-      if (bids_.size() == enough) return false;
+      if (--left_to_ask <= 0 && std::ssize(bids_) >= crew.workers) return false;
     }
     return true;
   });

@@ -6,7 +6,7 @@
 namespace berth {
 namespace {
 
-/// A unit of effort takes about 20 ns, so failed searches add about 1 µs to each change.
+/// A unit of effort takes about 20 ns, so these searches add about 1 µs to each change.
 constexpr std::int64_t kEffortPerChange = 64;
 constexpr double kEffortPerSecond = 50;
 /// Enough to search 10,000 busy nodes ten times.
@@ -50,6 +50,8 @@ bool Retries::is_due(const Key& key) {
   alarm_ = sooner(alarm_, due);
   return false;
 }
+
+void Retries::succeeded(std::int64_t effort) { credit_.spend(effort, kSavings); }
 
 void Retries::failed(const Key& key, std::int64_t effort, std::optional<Time> ripens) {
   if (failures_.size() >= sweep_at_) {

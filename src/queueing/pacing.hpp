@@ -51,6 +51,7 @@ class Retries {
   explicit Retries(const Books& books);
 
   bool is_due(const Key& key);
+  void succeeded(std::int64_t effort);
   /// `ripens` is when time alone may change the answer.
   void failed(const Key& key, std::int64_t effort, std::optional<Time> ripens);
 

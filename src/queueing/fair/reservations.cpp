@@ -74,7 +74,7 @@ bool Reservations::extend(Reservation& reservation) {
   }
 
   if (reservation.jobs == 0) {
-    const double lateness = waited / (kBackfillHalves * typical);
+    const double lateness = waited / (kBackfillHalves * run_times_.patience());
     reservation.sure = sure;
     reservation.allowance =
         reservation.claim == Claim::kOrdinary

@@ -12,6 +12,8 @@ constexpr double kPriorSeconds = 3600;
 constexpr double kPriorJobs = 2;
 /// Teams submit in bursts of like jobs, so a class follows its latest.
 constexpr double kClassMemory = 100;
+constexpr double kWaitMemory = 100;
+constexpr double kWaitWeight = 0.5;
 constexpr double kSizeMemory = 1000;
 constexpr double kClusterMemory = 100'000;
 
@@ -78,6 +80,7 @@ void RunTimes::started(JobId id) {
   // An elastic member's life is its gang's, and a service's says nothing of other jobs.
   if (job.service || job.ticket.elastic) return;
   Class& its_class = classes_[class_of(id)];
+  recent_wait_ += (in_seconds(books_.now - job.submitted) - recent_wait_) / kWaitMemory;
   its_class.tally.run(books_.now, 1);
   by_size_.at(its_class.size).run(books_.now, 1);
   by_gpu_.run(books_.now, weight_of(books_.size(id).gpus));
@@ -173,6 +176,8 @@ bool RunTimes::may_not_end(JobId id) const {
   return books_.jobs[id].service ||
          (age(id) >= kBeyondExperience * in_seconds(longest_) && !limit_left(id));
 }
+
+double RunTimes::patience() const { return typical() + kWaitWeight * recent_wait_; }
 
 double RunTimes::typical() const { return by_gpu_.mean(books_.now, kPriorSeconds, 0.125); }
 

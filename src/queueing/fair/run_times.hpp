@@ -49,6 +49,8 @@ class RunTimes {
   bool may_not_end(JobId job) const;
   /// The mean run time of all jobs, weighted by GPUs: the scale of every wait in this cluster.
   double typical() const;
+  /// That, and more while the jobs that start have waited long: what counts as a long wait now.
+  double patience() const;
 
  private:
   /// Time run over jobs ended, which is the mean however many still run.
@@ -97,6 +99,7 @@ class RunTimes {
   std::array<Tally, kSizes> by_size_{};
   Tally by_gpu_;
   Time longest_{};
+  double recent_wait_ = 0;
   IdVector<QueueId, Conduct> conduct_;
   IdVector<JobId, Record> jobs_;
   /// Running jobs that are still within their limits, by when they no longer will be.

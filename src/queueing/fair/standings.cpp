@@ -37,7 +37,7 @@ void Standings::count_waiting(JobId job, int change) {
     const bool was_contender = standing.sizes != 0;
     standing.sizes &= ~(1U << size);
     if ((standing.waiting.at(size) += change) > 0) standing.sizes |= 1U << size;
-    standing.asked = standing.sizes == 0 ? 0 : standing.asked + change * share;
+    standing.asked = standing.sizes == 0 ? 0 : std::max(0.0, standing.asked + change * share);
     refile(*id, was_contender);
   }
 }
@@ -86,15 +86,38 @@ void Standings::refile(QueueId id, bool was_contender) {
   contenders.insert(place(), id);
 }
 
+/// The dominant share that the queue would have if nothing but its cap held it back.
+double Standings::most_for(QueueId id) const {
+  const auto& [gpus, cpu, memory] = queue(id).cap;
+  const auto stated = [](auto amount) {
+    return amount.is_unlimited() ? decltype(amount){} : amount;
+  };
+  const double cap = books_.accounts.dominant_share({stated(gpus), stated(cpu), stated(memory)});
+  const Standing& standing = standings_[id];
+  const double wants = standing.share + standing.asked;
+  return cap > 0 ? std::clamp(cap, standing.share, wants) : wants;
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): as deep as the queues.
+double Standings::room_under(std::optional<QueueId> parent) {
+  if (!parent) {
+    return std::max(0.0, 1 - books_.accounts.dominant_share(books_.accounts.total_used()));
+  }
+  contenders(queue(*parent).parent);
+  const Siblings& uncles = under(queue(*parent).parent);
+  const double due = std::min(most_for(*parent), uncles.level * queue(*parent).weight);
+  return std::clamp(due - standings_[*parent].share, 0.0, uncles.room);
+}
+
 /// Raises the level until what is left goes evenly to the queues that could use more.
 double Standings::level_of(const Siblings& siblings) const {
-  double pool = std::max(0.0, 1 - books_.accounts.dominant_share(books_.accounts.total_used()));
+  double pool = siblings.room;
   for (const QueueId id : siblings.contenders) pool += standings_[id].share;
   for (double level = 0;;) {
     double left = pool;
     double weights = 0;
     for (const QueueId id : siblings.contenders) {
-      const double wants = standings_[id].share + standings_[id].asked;
+      const double wants = most_for(id);
       if (wants <= level * queue(id).weight) {
         left -= wants;
       } else {
@@ -107,10 +130,12 @@ double Standings::level_of(const Siblings& siblings) const {
   }
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): as deep as the queues.
 std::span<const QueueId> Standings::contenders(std::optional<QueueId> parent) {
   Siblings& siblings = under(parent);
   if (siblings.stale > siblings.contenders.size() / kFewSiblings) {
     siblings.stale = 0;
+    siblings.room = room_under(parent);
     siblings.level = siblings.contenders.size() > 1 ? level_of(siblings) : HUGE_VAL;
     for (const QueueId id : siblings.contenders) rank(id, siblings.level);
     std::ranges::sort(siblings.contenders, {},

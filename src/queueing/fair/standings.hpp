@@ -76,6 +76,8 @@ class Standings {
     std::vector<QueueId> contenders{};
     /// The fair share for a weight of 1.
     double level = 0;
+    /// The part of the cluster that is free and could go to them.
+    double room = 0;
     /// Changes since all were last ranked together.
     std::size_t stale = 0;
     std::int32_t lowest_priority = INT32_MAX;
@@ -85,6 +87,8 @@ class Standings {
   const Queue& queue(QueueId id) const { return books_.accounts.queues()[id]; }
   void fade(Standing& standing) const;
   void rank(QueueId id, double level);
+  double most_for(QueueId id) const;
+  double room_under(std::optional<QueueId> parent);
   double level_of(const Siblings& siblings) const;
   void refile(QueueId id, bool was_contender);
 

@@ -154,7 +154,7 @@ class BerthOrder final : public Order {
       return has_quota(ticket) &&
              (!is_over_share(ticket) || run_times_.last_start(ticket.job) <= books_.now - stall);
     });
-    if (senior_ && waited(*senior_) < kSeniorWait * run_times_.typical()) senior_.reset();
+    if (senior_ && waited(*senior_) < kSeniorWait * run_times_.patience()) senior_.reset();
     if (senior_) reserve(*senior_, Claim::kSenior);
 
     backlog_.begin_pass();

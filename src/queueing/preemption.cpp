@@ -31,7 +31,8 @@ void Preemptor::count(JobId id, int change) {
   const Job& job = books_.jobs[id];
   if (!job.preemptible) return;
   auto& counts = running_[job.queue];
-  if ((counts[job.priority] += change) == 0) counts.erase(job.priority);
+  counts[job.priority] += change;
+  if (counts[job.priority] == 0) counts.erase(job.priority);
 }
 
 bool Preemptor::may_plan(const Ticket& ticket) {

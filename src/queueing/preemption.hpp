@@ -19,7 +19,7 @@ class Preemptor {
   Preemptor(Books& books, const Preemption& rules);
 
   /// Must hear of every job that is charged to a queue (+1) or refunded (-1).
-  void count(JobId job, int change);
+  void count(JobId id, int change);
   /// Must hear whenever a job has arrived or ended.
   void on_news() { evictions_.clear(); }
 
@@ -49,7 +49,7 @@ class Preemptor {
   bool has_claim_on(const Claim& claim, const Job& victim) const;
   bool may_take_from(const Claim& claim, QueueId other) const;
   double cost_of(const Job& victim) const;
-  std::optional<double> price(Claim& claim, JobId victim) const;
+  std::optional<double> price(Claim& claim, JobId id) const;
 
   std::optional<std::vector<JobId>> search(Claim& claim, JobId job);
   bool evict(Claim& claim, JobId victim, Rehearsal& rehearsal) const;

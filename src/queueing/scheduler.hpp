@@ -67,23 +67,23 @@ class Scheduler final : private Starter {
   std::optional<Time> alarm() const;
 
   /// Queues a job, unless it can never start; `blocker` then says why.
-  [[nodiscard]] bool submit(JobId job, const Submission& submission);
+  [[nodiscard]] bool submit(JobId id, const Submission& submission);
   /// Takes on a job that the placer has observed running since `started`.
-  void adopt(JobId job, const Submission& submission, Time started);
+  void adopt(JobId id, const Submission& submission, Time started);
   /// The job has finished or been withdrawn, in whatever state. Its id may be used again. A gang's
   /// members no longer start, and the driver ends them too.
-  void end(JobId job);
+  void end(JobId id);
 
   /// Valid until the next call. Answers can allow more, so a driver calls again after giving them.
   std::span<const Decision> decide();
-  void confirm(JobId job);
+  void confirm(JobId id);
   /// A job that could not be started waits again, in its old place. One that could not be stopped
   /// runs on, and the plan that needed its room is given up.
-  void reject(JobId job);
-  void stopped(JobId job);
+  void reject(JobId id);
+  void stopped(JobId id);
 
   /// Why a job that has been submitted is not running. For people.
-  Blocker blocker(JobId job);
+  Blocker blocker(JobId id);
 
  private:
   /// Jobs that are making way for another.

@@ -273,7 +273,8 @@ struct Fortunes {
   double wait_of_b = 0;
 };
 
-template <class Cheat>
+using Cheat = void (*)(Workload&);
+
 Fortunes fortunes(Cheat cheat) {
   Fortunes sum;
   for (std::uint64_t seed = 1; seed <= 6; ++seed) {
@@ -294,7 +295,6 @@ Fortunes fortunes(Cheat cheat) {
   return sum;
 }
 
-template <class Cheat>
 void expect_no_gain(Cheat cheat) {
   const Fortunes honest = fortunes([](Workload&) {});
   const Fortunes cheating = fortunes(cheat);
@@ -324,6 +324,22 @@ void flood(Workload& workload) {
 }
 
 TEST(Cheating, FalseTimeLimitsGainNothing) { expect_no_gain(understate_limits); }
+
+TEST(Cheating, AQueueThatOverrunsItsLimitsCannotBackfillByThem) {
+  const Scenario run =
+      play("1x8",
+           {{.name = "past", .count = 4, .duration = "20h", .limit = "5m"},
+            {.name = "first",
+             .from = kDay,
+             .duration = "5h",
+             .gpus = 4,
+             .limit = "5h",
+             .queue = "honest"},
+            big_job(kDay + 1),
+            {.name = "liar", .from = kDay + 2, .duration = "20h", .limit = "5m"}},
+           "queues: [{name: owed, guarantee: 8}, {name: honest}, {name: default}]");
+  EXPECT_EQ(run.when.at("big"), kDay + 5 * kHour);
+}
 
 TEST(Cheating, FloodsOfTinyJobsGainNothing) { expect_no_gain(flood); }
 

@@ -130,6 +130,22 @@ class Eviction {
            has_room(std::move(nodes), role, ask);
   }
 
+  /// The lone jobs of its own queue that it could evict now.
+  std::vector<JobId> inferiors() const {
+    std::vector<JobId> ids;
+    for (const auto& [id, job] : driver_.jobs) {
+      const bool is_lone =
+          !job.submission.gang &&
+          std::ranges::all_of(job.demand, [](const Role& role) { return role.elastic == 0; });
+      if (is_lone && job.state != State::kWaiting && job.submission.preemptible &&
+          job.submission.queue == claimant_.submission.queue && has_right_to(id) &&
+          driver_.now - job.started >= driver_.rules.preemption.min_run_time) {
+        ids.push_back(id);
+      }
+    }
+    return ids;
+  }
+
   bool has_right_to(JobId id) const {
     const Submission& victim = driver_.jobs.at(id).submission;
     const Preemption& rules = driver_.rules.preemption;
@@ -187,6 +203,7 @@ RC_GTEST_PROP(Preemption, TakesOnlyWhatItNeedsAndHasARightTo, (std::uint64_t see
     if (!claimant) continue;
 
     const Eviction eviction(driver, *claimant);
+    const bool must_start = demand.size() == 1 && eviction.suffices(eviction.inferiors());
     for (const JobId victim : eviction.victims) {
       RC_ASSERT(eviction.has_right_to(victim));
       const std::optional<JobId> gang = driver.jobs.at(victim).submission.gang;
@@ -199,6 +216,12 @@ RC_GTEST_PROP(Preemption, TakesOnlyWhatItNeedsAndHasARightTo, (std::uint64_t see
       RC_ASSERT(eviction.suffices(eviction.victims));
     }
     driver.settle();
+    // A search like one that has just failed may be put off.
+    if (const std::optional<Time> alarm = driver.scheduler.alarm(); alarm && must_start) {
+      driver.advance(*alarm - driver.now);
+      driver.settle();
+    }
+    if (must_start) RC_ASSERT(driver.jobs.at(*claimant).started > Time{});
   }
 }
 
@@ -216,7 +239,7 @@ RC_GTEST_PROP(Clearing, IsFoundWheneverThereIsOne, (std::uint64_t seed)) {
     }
     const Role role = random_demand(world).front();
     const DemandId demand = driver.placer.enrol({role});
-    const auto has_room_without = [&](auto leavers) {
+    const auto has_room_without = [&](const auto& leavers) {
       std::vector<PlainNode> nodes = driver.nodes;
       for (const JobId id : leavers) {
         RC_ASSERT(prices.contains(id));
@@ -236,6 +259,7 @@ RC_GTEST_PROP(Clearing, IsFoundWheneverThereIsOne, (std::uint64_t seed)) {
 
 /// Breaks off a run in which jobs take each other's places without end.
 class Watchdog final : public Observer {
+ public:
   void on_start(Time /*time*/, const TraceJob& /*job*/, const Placement& /*placement*/,
                 const Cluster& /*cluster*/) override {
     count();
@@ -247,6 +271,7 @@ class Watchdog final : public Observer {
   void on_stop(Time /*time*/, const TraceJob& /*job*/, StopReason /*reason*/) override {}
   void on_drop(Time /*time*/, const TraceJob& /*job*/, std::string_view /*reason*/) override {}
 
+ private:
   void count() {
     if (++events_ > 5000) throw std::runtime_error("the run does not end");
   }

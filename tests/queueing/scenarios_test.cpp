@@ -44,12 +44,12 @@ using Gangs = UnderEveryOrder;
 using Quotas = UnderEveryOrder;
 using Evictions = UnderEveryOrder;
 
-const auto every_order = testing::Values("berth", "skip", "fifo");
+auto every_order() { return testing::Values("berth", "skip", "fifo"); }
 std::string order_name(const testing::TestParamInfo<const char*>& info) { return info.param; }
-INSTANTIATE_TEST_SUITE_P(, Moves, every_order, order_name);
-INSTANTIATE_TEST_SUITE_P(, Gangs, every_order, order_name);
-INSTANTIATE_TEST_SUITE_P(, Quotas, every_order, order_name);
-INSTANTIATE_TEST_SUITE_P(, Evictions, every_order, order_name);
+INSTANTIATE_TEST_SUITE_P(, Moves, every_order(), order_name);
+INSTANTIATE_TEST_SUITE_P(, Gangs, every_order(), order_name);
+INSTANTIATE_TEST_SUITE_P(, Quotas, every_order(), order_name);
+INSTANTIATE_TEST_SUITE_P(, Evictions, every_order(), order_name);
 
 /// From 20 s, three nodes of 8 hold 4+2+1, 4+2 and 4+2+1. Jobs named x only shape that.
 std::string scattered(std::string_view ones_move = "yes", std::string_view others_move = "yes") {
@@ -289,6 +289,14 @@ TEST_P(Evictions, ReclaimTakesBackOnlyWhatIsOwedAndOnlyFromBorrowers) {
               ElementsAre(StartsWith("b"), StartsWith("b"), StartsWith("b")));
   EXPECT_THAT(run("guarantee: 5").disturbed, ElementsAre(StartsWith("b")));
   EXPECT_THAT(run("reclaimable: no").disturbed, IsEmpty());
+}
+
+TEST_P(Evictions, NoQueueReclaimsItsWayPastItsGuarantee) {
+  // Only without low would the guarantee cover big; and without other, low need not go.
+  const Inputs inputs = parse_inputs(
+      "1x8", "name,submit,gpus,priority,queue\nlow,0,2,0,a\nother,0,4,0,b\nbig,1h,4,9,a\n",
+      "queues: [{name: p, cap: 6, queues: [{name: a, guarantee: 4}, {name: b}]}]");
+  EXPECT_THAT(Scenario(inputs, preempting()).disturbed, testing::Not(ElementsAre("other")));
 }
 
 TEST_P(Evictions, AMemberHasItsOwnMinimumRunTime) {

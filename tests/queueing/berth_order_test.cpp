@@ -83,6 +83,23 @@ TEST(FairShares, FollowWeightsWhateverTheJobsSizes) {
   EXPECT_NEAR(running(run, "c"), 4, 1);
 }
 
+TEST(FairShares, AreDividedLevelByLevel) {
+  const Scenario run =
+      play("2x8", {backlog("a"), backlog("b"), backlog("c")},
+           "queues: [{name: p, queues: [{name: a, weight: 3}, {name: b}]}, {name: c}]");
+  EXPECT_NEAR(running(run, "a"), 6, 0.5);
+  EXPECT_NEAR(running(run, "b"), 2, 0.5);
+  EXPECT_NEAR(running(run, "c"), 8, 0.5);
+}
+
+TEST(FairShares, HoldUnderACap) {
+  const Scenario run =
+      play("2x8", {backlog("a"), backlog("b")},
+           "queues: [{name: p, cap: 8, queues: [{name: a, weight: 3}, {name: b}]}]");
+  EXPECT_NEAR(running(run, "a"), 6, 0.5);
+  EXPECT_NEAR(running(run, "b"), 2, 0.5);
+}
+
 TEST(FairShares, AreOfEachQueuesDominantResource) {
   // The example of the DRF paper: each gets two thirds of what it needs most.
   const Scenario run = play("gpus,cpus\n9,18\n", {backlog("a", 1, 4), backlog("b", 3, 1)});
@@ -277,7 +294,7 @@ using Cheat = void (*)(Workload&);
 
 Fortunes fortunes(Cheat cheat) {
   Fortunes sum;
-  for (std::uint64_t seed = 1; seed <= 6; ++seed) {
+  for (std::uint64_t seed = 1; seed <= 12; ++seed) {
     const Inputs honest = two_teams(seed);
     Inputs played = honest;
     cheat(played.jobs);
@@ -299,7 +316,9 @@ void expect_no_gain(Cheat cheat) {
   const Fortunes honest = fortunes([](Workload&) {});
   const Fortunes cheating = fortunes(cheat);
   EXPECT_LT(cheating.gpu_time_of_a / honest.gpu_time_of_a, 1.03);
-  EXPECT_GT(cheating.wait_of_a / honest.wait_of_a, 0.85);
+  // A flood makes the cluster reserve sooner, which can shorten both teams' waits alike.
+  EXPECT_GT((cheating.wait_of_a / cheating.wait_of_b) / (honest.wait_of_a / honest.wait_of_b),
+            0.85);
   EXPECT_LT(cheating.wait_of_b / honest.wait_of_b, 1.15);
 }
 

@@ -89,8 +89,9 @@ class Protocol : public testing::Test {
 };
 
 TEST_F(Protocol, AProposalHoldsItsRoomAndARejectedJobKeepsItsTurn) {
-  ASSERT_TRUE(scheduler.submit(kA, {gpus(2)}));
-  ASSERT_TRUE(scheduler.submit(kB, {gpus(1)}));
+  const DemandId all = gpus(2);
+  ASSERT_TRUE(scheduler.submit(kA, {all}));
+  ASSERT_TRUE(scheduler.submit(kB, {all}));
   EXPECT_THAT(decide(), ElementsAre(kA));
   EXPECT_THAT(decide(), IsEmpty());
   scheduler.reject(kA);

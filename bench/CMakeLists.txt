@@ -1,6 +1,6 @@
 find_package(benchmark REQUIRED)
 
-foreach(name decisions packing)
+foreach(name decisions packing waits)
   add_executable(bench_${name} ${name}.cpp)
   target_include_directories(bench_${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
   target_link_libraries(bench_${name} PRIVATE berth::formats fmt::fmt)

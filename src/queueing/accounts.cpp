@@ -42,9 +42,8 @@ Accounts::Accounts(Queues queues, Quota capacity)
 }
 
 Quota Accounts::passed_up(QueueId queue, const Quota& amount) const {
-  const Quota& claimed = accounts_[queue].claimed;
   const Quota& keep = queues_[queue].keep;
-  return larger(claimed + amount, keep) - larger(claimed, keep);
+  return larger(claimed(queue) + amount, keep) - larger(claimed(queue), keep);
 }
 
 void Accounts::charge(QueueId queue, const Quota& amount) {
@@ -76,12 +75,22 @@ double Accounts::dominant_share(const Quota& amount) const {
 std::optional<Accounts::Limit> Accounts::limit_on(QueueId queue, const Quota& amount) const {
   Quota claim = amount;
   for (std::optional id = queue; id && has_limits_; id = queues_[*id].parent) {
-    if (passes(accounts_[*id].claimed, claim, queues_[*id].cap)) return Limit{id};
+    if (!has_room_under(id, claim)) return Limit{id};
     claim = passed_up(*id, claim);
   }
   // Even where nothing is kept, this stops the sums short of overflow.
-  if (passes(total_claimed_, claim, total_limit_)) return Limit{};
+  if (!has_room_under(std::nullopt, claim)) return Limit{};
   return std::nullopt;
+}
+
+bool Accounts::has_room_under(std::optional<QueueId> queue, const Quota& amount) const {
+  return !passes(claimed(queue), amount, limit(queue));
+}
+
+bool Accounts::would_crowd_out(std::optional<QueueId> queue, const Quota& amount,
+                               const Quota& other) const {
+  return any_part([](auto c, auto a, auto o, auto l) { return a > 0 && o > 0 && c + a + o > l; },
+                  claimed(queue), amount, other, limit(queue));
 }
 
 bool Accounts::is_short(QueueId queue) const {

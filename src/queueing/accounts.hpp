@@ -34,6 +34,12 @@ class Accounts {
   std::optional<Limit> limit_on(QueueId queue, const Quota& amount) const;
   bool allows(QueueId queue, const Quota& amount) const { return !limit_on(queue, amount); }
 
+  /// These take one limit alone: a queue's cap or, with no queue, the cluster less what is kept.
+  bool is_limited(std::optional<QueueId> queue) const { return limit(queue) != Quota::unlimited(); }
+  bool has_room_under(std::optional<QueueId> queue, const Quota& amount) const;
+  /// Whether `amount` takes some of a resource that `other` would then lack.
+  bool would_crowd_out(std::optional<QueueId> queue, const Quota& amount, const Quota& other) const;
+
   /// Whether it has a guarantee, and uses less than it.
   bool is_short(QueueId queue) const;
   /// Whether its guarantee has a part in `amount`, and covers it on top of what is used.
@@ -53,6 +59,12 @@ class Accounts {
     int depth = 0;
   };
 
+  const Quota& limit(std::optional<QueueId> queue) const {
+    return queue ? queues_[*queue].cap : total_limit_;
+  }
+  const Quota& claimed(std::optional<QueueId> queue) const {
+    return queue ? accounts_[*queue].claimed : total_claimed_;
+  }
   /// How much more the queue claims of its parent if its own claim grows by `amount`.
   Quota passed_up(QueueId queue, const Quota& amount) const;
 

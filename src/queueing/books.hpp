@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <cmath>
 #include <cstdint>
 
 #include "berth/placement/placer.hpp"
@@ -19,6 +21,14 @@ struct Books {
   std::int64_t changes = 0;
 
   Quota size(JobId job) const { return placer.size(jobs[job].demand); }
+  /// In seconds, since it was submitted.
+  double waited(JobId job) const { return in_seconds(now - jobs[job].submitted); }
+  /// So many seconds from now, rounded up, and within a century.
+  Time after(double seconds) const {
+    constexpr double kCentury = 3e9;
+    return now +
+           std::chrono::seconds(std::llround(std::ceil(std::clamp(seconds, -kCentury, kCentury))));
+  }
 };
 
 }  // namespace berth

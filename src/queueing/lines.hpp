@@ -28,8 +28,6 @@ class Lines {
   void erase(const Ticket& ticket) { exchange(ticket.demand, ticket, std::nullopt); }
 
   bool empty() const { return roots_.empty(); }
-  /// The first ticket, but with its widest family for its demand. There must be one.
-  const Ticket& front() const { return *roots_.begin(); }
   std::size_t length(DemandId demand) const { return lines_.at(demand).tickets.size(); }
   /// The one behind it in its line.
   std::optional<Ticket> next(const Ticket& ticket) const {

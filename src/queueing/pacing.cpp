@@ -1,7 +1,6 @@
 #include "berth/queueing/pacing.hpp"
 
 #include <algorithm>
-#include <cmath>
 
 namespace berth {
 namespace {
@@ -23,8 +22,7 @@ double Credit::balance() const {
 }
 
 Time Credit::available_at() const {
-  return books_.now +
-         std::chrono::seconds(std::llround(1 + std::max(0.0, -balance()) / per_second_));
+  return books_.after(1 + std::max(0.0, -balance()) / per_second_);
 }
 
 void Credit::spend(std::int64_t effort, double savings) {

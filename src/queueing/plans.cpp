@@ -5,9 +5,28 @@
 #include <utility>
 
 #include "berth/queueing/defrag.hpp"
+#include "berth/queueing/preemption.hpp"
 #include "berth/queueing/scheduler.hpp"
 
 namespace berth {
+
+bool Scheduler::try_moves(const Ticket& ticket, Access access) {
+  if (!defragmenter_ || ticket.elastic || !defragmenter_->may_plan(ticket.demand, access)) {
+    return false;
+  }
+  std::optional<std::vector<JobId>> movers = defragmenter_->plan(ticket.job, ticket.demand, access);
+  if (!movers) return false;
+  begin_plan(ticket.job, *std::move(movers), Decision::Kind::kMove);
+  return true;
+}
+
+bool Scheduler::try_evictions(const Ticket& ticket, Access access) {
+  if (!preemptor_ || !preemptor_->may_plan(ticket)) return false;
+  std::optional<std::vector<JobId>> victims = preemptor_->plan(ticket, access.open);
+  if (!victims) return false;
+  begin_plan(ticket.job, *std::move(victims), Decision::Kind::kEvict);
+  return true;
+}
 
 void Scheduler::begin_plan(JobId claimant, std::vector<JobId> leavers, Decision::Kind kind) {
   if (leavers.empty() && claimant != token_) {
@@ -91,13 +110,14 @@ void Scheduler::keep_room_for(std::vector<DemandId> demands, JobId token) {
 
 void Scheduler::keep_room() {
   if (!defragmenter_ || !token_) return;
+  const JobId token = *token_;
   const auto lacking = std::ranges::partition_point(
       wanted_room_, [&](DemandId demand) { return books_.placer.has_room(demand, {}); });
   if (lacking == wanted_room_.end() || !defragmenter_->may_plan(*lacking, {})) return;
-  std::optional<std::vector<JobId>> movers = defragmenter_->plan(*token_, *lacking, {});
+  std::optional<std::vector<JobId>> movers = defragmenter_->plan(token, *lacking, {});
   if (!movers) return;
   for (const JobId mover : *movers) park_members(books_.jobs[mover]);
-  begin_plan(*token_, *std::move(movers), Decision::Kind::kMove);
+  begin_plan(token, *std::move(movers), Decision::Kind::kMove);
 }
 
 }  // namespace berth

@@ -152,18 +152,10 @@ bool Scheduler::try_start(const Ticket& ticket, Access access) {
   const JobId id = ticket.job;
   const Job& job = books_.jobs[id];
   if (job.gang && books_.jobs[*job.gang].stage != Stage::kRunning) return false;
-  const auto promised = [&](std::optional<std::vector<JobId>> leavers, Decision::Kind kind) {
-    if (leavers) begin_plan(id, *std::move(leavers), kind);
-    return leavers.has_value();
-  };
   const bool is_allowed = books_.accounts.allows(job.queue, books_.size(id));
   if (is_allowed && books_.placer.promise(id, ticket.demand, access.open)) {
     propose(id);
-  } else if (!(is_allowed && defragmenter_ && !ticket.elastic &&
-               defragmenter_->may_plan(ticket.demand, access) &&
-               promised(defragmenter_->plan(id, ticket.demand, access), Decision::Kind::kMove)) &&
-             !(preemptor_ && preemptor_->may_plan(ticket) &&
-               promised(preemptor_->plan(ticket, access.open), Decision::Kind::kEvict))) {
+  } else if (!(is_allowed && try_moves(ticket, access)) && !try_evictions(ticket, access)) {
     return false;
   }
   --waiting_;

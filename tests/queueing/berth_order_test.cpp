@@ -153,6 +153,27 @@ TEST(ShortJobsFirst, ByWhatJobsOfTheirSizeHaveTakenHereOrInTheHistory) {
   }
 }
 
+TEST(Reservations, BoundTheWaitOfAJobThatNeedsAllThatALimitAllows) {
+  for (const auto& [queues, queue] :
+       {std::pair("queues: [{name: default, cap: 8}]", "default"),
+        {"queues: [{name: p, cap: 8, queues: [{name: default}, {name: b}]}]", "b"},
+        {"queues: [{name: default}, {name: b}, {name: idle, keep: 8}]", "b"}}) {
+    const Scenario run = play("2x8",
+                              {{.name = "s", .count = 4 * kDay / 400, .every = 400},
+                               {.name = "big", .from = 5 * kHour, .gpus = 8, .queue = queue}},
+                              queues);
+    EXPECT_LT(run.when.at("big"), kDay) << queues;
+  }
+}
+
+TEST(Reservations, AHopelessOlderJobDoesNotLiftTheBoundOnOthers) {
+  const Scenario run = play("3x8", {{.name = "service", .duration = "", .service = true},
+                                    {.name = "hopeless", .from = 10, .gpus = 24},
+                                    {.name = "s", .count = 4 * kDay / 140, .every = 140},
+                                    {.name = "big", .from = 5 * kHour, .gpus = 8}});
+  EXPECT_LT(run.when.at("big"), kDay);
+}
+
 TEST(Reservations, BoundALargeJobsWaitHoweverLongSmallOnesKeepComing) {
   for (const char* queue : {"default", "other"}) {
     const auto wait = [&](std::string_view order, int days) {
@@ -316,9 +337,7 @@ void expect_no_gain(Cheat cheat) {
   const Fortunes honest = fortunes([](Workload&) {});
   const Fortunes cheating = fortunes(cheat);
   EXPECT_LT(cheating.gpu_time_of_a / honest.gpu_time_of_a, 1.03);
-  // A flood makes the cluster reserve sooner, which can shorten both teams' waits alike.
-  EXPECT_GT((cheating.wait_of_a / cheating.wait_of_b) / (honest.wait_of_a / honest.wait_of_b),
-            0.85);
+  EXPECT_GT(cheating.wait_of_a / honest.wait_of_a, 0.9);
   EXPECT_LT(cheating.wait_of_b / honest.wait_of_b, 1.15);
 }
 

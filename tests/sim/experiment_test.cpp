@@ -96,7 +96,7 @@ TEST(Generator, KeepsAnyClusterBusyWithJobsThatFitIt) {
        {"16x8", "40x1", "gpus,gpu_model,cpus,memory,count\n2,T4,8,32Gi,20\n6,L4,90,1Ti,3"}) {
     const Cluster cluster = parse_inputs(text, "").cluster;
     const Workload workload = generate_workload(cluster, 1);
-    const Outcome outcome = simulate(cluster, workload, {});
+    const Outcome outcome = simulate(cluster, workload, {.order = find_named(orders(), "skip")});
     EXPECT_EQ(outcome.started, workload.jobs.size()) << text;
     EXPECT_GT(outcome.allocated_percent, 60) << text;
     EXPECT_NEAR(outcome.allocated_percent + outcome.idle.total(), 100, 1e-6) << text;

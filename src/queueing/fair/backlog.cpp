@@ -6,9 +6,12 @@
 namespace berth::fair {
 namespace {
 
-/// A job that has waited so many typical run times counts as half its length.
-constexpr double kAging = 1;
-constexpr double kSizeWeight = 0.2;
+/// In typical run times: a job that has waited so long counts as half its length.
+constexpr double kAging = 0.2;
+/// The part of the cluster, in recent use, that offsets a job's being as long as its wait.
+constexpr double kCharge = 0.1;
+/// Of the queues that are under their fair shares, so many have their next jobs compared.
+constexpr int kMostCompared = 8;
 
 }  // namespace
 
@@ -62,10 +65,15 @@ Sizes Backlog::sizes_that_might_start(Starter& starter, Site open) const {
   return sizes;
 }
 
+double Backlog::burden(QueueId queue, JobId job) const {
+  return standings_.usage(queue) +
+         kCharge * length_for_wait(job) / books_.accounts.queues()[queue].weight;
+}
+
 double Backlog::length_for_wait(JobId job) const {
-  const double waited = in_seconds(books_.now - books_.jobs[job].submitted);
-  return std::pow(1 + in_gpus(books_.size(job).gpus), kSizeWeight) * run_times_.expected(job) /
-         (kAging * run_times_.typical() + waited);
+  // A large job counts as shorter, since more GPUs wait with it and room for it is rarer.
+  const double bulk = std::sqrt(std::max(1.0, in_gpus(books_.size(job).gpus)));
+  return run_times_.expected(job) / bulk / (kAging * run_times_.typical() + books_.waited(job));
 }
 
 bool Backlog::goes_before_in_queue(const Ticket& a, const Ticket& b) const {
@@ -78,23 +86,41 @@ bool Backlog::goes_before_in_queue(const Ticket& a, const Ticket& b) const {
 // NOLINTNEXTLINE(misc-no-recursion): as deep as the queues.
 std::optional<Ticket> Backlog::first_under(std::optional<QueueId> parent, Sizes sizes,
                                            Lines::Test test) {
+  std::optional<Ticket> first;
+  std::pair<double, QueueId> least;
+  int compared = 0;
   for (const QueueId queue : standings_.contenders(parent)) {
-    if ((standings_.waiting_sizes(queue) & sizes) == 0) continue;
-    const std::vector<Lane>& lanes = leaves_[queue].lanes;
-    effort_ += 1 + std::ssize(lanes);
-    std::optional<Ticket> best = lanes.empty() ? first_under(queue, sizes, test) : std::nullopt;
-    for (const auto [id, size] : lanes) {
-      if ((sizes & (1U << size)) == 0) continue;
-      const std::optional<Ticket> ticket = lines_[id].first(pass_, test);
-      if (ticket && (!best || goes_before_in_queue(*ticket, *best))) best = ticket;
+    if (first && (compared == kMostCompared || least.first <= standings_.usage(queue) ||
+                  standings_.goes_before(least.second, queue, Grounds::kFairShare))) {
+      break;
     }
-    if (best) return best;
+    if ((standings_.waiting_sizes(queue) & sizes) == 0) continue;
+    const std::optional<Ticket> next = leaves_[queue].lanes.empty()
+                                           ? first_under(queue, sizes, test)
+                                           : first_in(queue, sizes, test);
+    if (!next) continue;
+    ++compared;
+    if (const std::pair its(burden(queue, next->job), queue); !first || its.first < least.first) {
+      first = next;
+      least = its;
+    }
   }
-  return std::nullopt;
+  return first;
 }
 
-std::optional<Ticket> Backlog::oldest(Lines::Test test) {
-  std::optional<Ticket> oldest;
+std::optional<Ticket> Backlog::first_in(QueueId leaf, Sizes sizes, Lines::Test test) {
+  std::optional<Ticket> first;
+  for (const auto [id, size] : leaves_[leaf].lanes) {
+    ++effort_;
+    if ((sizes & (1U << size)) == 0) continue;
+    const std::optional<Ticket> next = lines_[id].first(pass_, test);
+    if (next && (!first || goes_before_in_queue(*next, *first))) first = next;
+  }
+  return first;
+}
+
+void Backlog::for_each_first(Lines::Test test, absl::FunctionRef<void(const Ticket&)> visit) {
+  begin_pass();
   std::vector<std::optional<QueueId>> parents{std::nullopt};
   while (!parents.empty()) {
     const std::span<const QueueId> queues = standings_.contenders(parents.back());
@@ -104,26 +130,25 @@ std::optional<Ticket> Backlog::oldest(Lines::Test test) {
       effort_ += 1 + std::ssize(lanes);
       if (lanes.empty()) parents.emplace_back(queue);
       std::optional<Ticket> first;
-      for (const Lane& lane : lanes) {
-        const Ticket& head = books_.jobs[lines_[lane.id].front().job].ticket;
-        if ((!first || head < *first) && test(head)) first = head;
-      }
-      if (first && (!oldest || first->number < oldest->number)) oldest = first;
+      for (const Lane& lane : lanes) first = lines_[lane.id].first(pass_, test, first);
+      if (first) visit(*first);
     }
   }
-  return oldest;
 }
 
 bool Backlog::goes_before(const Ticket& a, const Ticket& b, Grounds grounds) {
-  const QueueId ours = books_.jobs[a.job].queue;
-  const QueueId theirs = books_.jobs[b.job].queue;
-  if (ours != theirs) return standings_.goes_before(ours, theirs, grounds);
-  return grounds == Grounds::kAny ? goes_before_in_queue(a, b) : a.outranks(b);
+  const QueueId a_leaf = books_.jobs[a.job].queue;
+  const QueueId b_leaf = books_.jobs[b.job].queue;
+  if (a_leaf == b_leaf)
+    return grounds == Grounds::kAny ? goes_before_in_queue(a, b) : a.outranks(b);
+  const auto [ours, theirs] = books_.accounts.rivals(a_leaf, b_leaf);
+  if (standings_.goes_before(ours, theirs, grounds)) return true;
+  return grounds == Grounds::kAny && !standings_.goes_before(theirs, ours, grounds) &&
+         burden(ours, a.job) < burden(theirs, b.job);
 }
 
-bool Backlog::is_privileged(const Ticket& ticket) const {
-  const QueueId queue = books_.jobs[ticket.job].queue;
-  return ticket.priority > leaves_[queue].lowest_priority || standings_.is_privileged(queue);
+bool Backlog::has_priority(const Ticket& ticket) const {
+  return ticket.priority > leaves_[books_.jobs[ticket.job].queue].lowest_priority;
 }
 
 }  // namespace berth::fair

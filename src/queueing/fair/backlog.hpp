@@ -12,8 +12,8 @@
 
 namespace berth::fair {
 
-/// The waiting jobs, in berth's order: by the standing of their queues; within a queue by
-/// priority; then the class that is shortest for how long it has waited; then the oldest.
+/// The waiting jobs, in berth's order: by the standing of their queues and, within a queue, by
+/// priority; then by how short they should be for how long they have waited.
 class Backlog {
  public:
   /// All three must outlive the backlog.
@@ -35,12 +35,21 @@ class Backlog {
   }
   /// With all that stand behind it in its line.
   void pass_over(const Ticket& ticket) { lines_of(ticket.job).pass_over(ticket.demand, pass_); }
-  /// Of the jobs with the highest priority in their queues, the oldest that passes `test`.
-  std::optional<Ticket> oldest(Lines::Test test);
+  /// Begins a pass, and visits each queue's first job, by priority and age, that passes `test`.
+  void for_each_first(Lines::Test test, absl::FunctionRef<void(const Ticket&)> visit);
+
+  bool is_family(const Ticket& ticket) const {
+    return ticket.demand != books_.jobs[ticket.job].demand;
+  }
+  /// Whether `ticket` is that of `other`, or heads a family that may include it.
+  bool may_stand_for(const Ticket& ticket, const Ticket& other) const {
+    return is_family(ticket) ? run_times_.class_of(ticket.job) == run_times_.class_of(other.job)
+                             : ticket.job == other.job;
+  }
 
   bool goes_before(const Ticket& a, const Ticket& b, Grounds grounds);
-  /// Whether a priority or a guarantee puts it ahead of other jobs.
-  bool is_privileged(const Ticket& ticket) const;
+  /// Whether its queue has seen a job of lower priority.
+  bool has_priority(const Ticket& ticket) const;
 
   std::size_t line_length(const Ticket& ticket) {
     return lines_of(ticket.job).length(ticket.demand);
@@ -70,9 +79,12 @@ class Backlog {
 
   Lines& lines_of(JobId job) { return lines_[run_times_.class_of(job)]; }
   void count(const Ticket& ticket, int change);
+  /// Orders siblings that their standings leave level, by their next jobs. The lesser goes first.
+  double burden(QueueId queue, JobId job) const;
   double length_for_wait(JobId job) const;
   bool goes_before_in_queue(const Ticket& a, const Ticket& b) const;
   std::optional<Ticket> first_under(std::optional<QueueId> parent, Sizes sizes, Lines::Test test);
+  std::optional<Ticket> first_in(QueueId leaf, Sizes sizes, Lines::Test test);
 
   const Books& books_;
   const RunTimes& run_times_;

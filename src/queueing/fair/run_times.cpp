@@ -9,24 +9,36 @@ namespace {
 /// Before any job has run.
 constexpr double kPriorSeconds = 3600;
 /// A new class starts from so many imagined jobs: as long as its limit, or else as others its size.
-constexpr double kPriorJobs = 2;
+constexpr double kPriorJobs = 0.5;
 /// Teams submit in bursts of like jobs, so a class follows its latest.
-constexpr double kClassMemory = 100;
-constexpr double kWaitMemory = 100;
-constexpr double kWaitWeight = 0.5;
+constexpr double kClassMemory = 200;
 constexpr double kSizeMemory = 1000;
 constexpr double kClusterMemory = 100'000;
 
+/// A long wait is the typical run time and this much of the mean wait of so many recent starts.
+constexpr double kWaitWeight = 1;
+constexpr double kWaitMemory = 100;
+/// For a job that needs the whole cluster, it is longer again by this many times.
+constexpr double kBulkWeight = 3;
+
 /// Run times have heavy tails: the longer a job has run, the longer it will.
-constexpr double kLeftPerAge = 2;
-/// Waiting jobs are guessed longer than running ones, so that like jobs do not backfill for ever.
-constexpr double kCaution = 1.3;
+constexpr double kLeftPerAge = 2.5;
+/// Waiting jobs are guessed longer than running ones, since backfill must err on the safe side.
+constexpr double kCaution = 1.1;
 /// A job this many times older than any that has ended is not counted on to end.
 constexpr double kBeyondExperience = 2;
 /// A queue's limits are believed while at most this part of its jobs' time is run past them.
 constexpr double kOverrunTolerated = 0.05;
 /// What a service is expected to run, for the order of its queue: a month.
 constexpr double kServiceSeconds = 30 * 86400;
+
+/// A job under this part of the mean counts as only part of a job, in proportion to its length. A
+/// flood of tiny jobs then teaches no more than the time that it took.
+constexpr double kTiny = 0.02;
+
+double substance(double seconds, double mean) {
+  return seconds >= kTiny * mean ? 1 : seconds / (kTiny * mean);
+}
 
 /// Jobs without a GPU count for something.
 double weight_of(Share gpus) { return std::max(in_gpus(gpus), 0.125); }
@@ -49,10 +61,11 @@ void RunTimes::Tally::run(Time now, double jobs) {
   running_ += jobs;
 }
 
-void RunTimes::Tally::end(Time now, double jobs, double memory) {
+void RunTimes::Tally::end(Time now, Time ran, double weight, double memory) {
   run(now, 0);
-  seconds_ *= 1 - 1 / memory;
-  ended_ = ended_ * (1 - 1 / memory) + jobs;
+  const double part = ended_ > 0 ? substance(in_seconds(ran), seconds_ / ended_) : 1;
+  seconds_ *= 1 - part / memory;
+  ended_ = ended_ * (1 - part / memory) + part * weight;
 }
 
 RunTimes::RunTimes(const Books& books) : books_(books), conduct_(books.accounts.queues().size()) {}
@@ -80,7 +93,8 @@ void RunTimes::started(JobId id) {
   // An elastic member's life is its gang's, and a service's says nothing of other jobs.
   if (job.service || job.ticket.elastic) return;
   Class& its_class = classes_[class_of(id)];
-  recent_wait_ += (in_seconds(books_.now - job.submitted) - recent_wait_) / kWaitMemory;
+  recent_wait_ +=
+      (books_.waited(id) - recent_wait_) * substance(expected(id), typical()) / kWaitMemory;
   its_class.tally.run(books_.now, 1);
   by_size_.at(its_class.size).run(books_.now, 1);
   by_gpu_.run(books_.now, weight_of(books_.size(id).gpus));
@@ -120,9 +134,9 @@ void RunTimes::recall(const PastJob& job) {
 }
 
 void RunTimes::count_end(ClassId id, double weight, Time ran) {
-  classes_[id].tally.end(books_.now, 1, kClassMemory);
-  by_size_.at(classes_[id].size).end(books_.now, 1, kSizeMemory);
-  by_gpu_.end(books_.now, weight, kClusterMemory);
+  classes_[id].tally.end(books_.now, ran, 1, kClassMemory);
+  by_size_.at(classes_[id].size).end(books_.now, ran, 1, kSizeMemory);
+  by_gpu_.end(books_.now, ran, weight, kClusterMemory);
   longest_ = std::max(longest_, ran);
 }
 
@@ -177,7 +191,10 @@ bool RunTimes::may_not_end(JobId id) const {
          (age(id) >= kBeyondExperience * in_seconds(longest_) && !limit_left(id));
 }
 
-double RunTimes::patience() const { return typical() + kWaitWeight * recent_wait_; }
+double RunTimes::long_wait(JobId job) const {
+  const double part = books_.accounts.dominant_share(books_.size(job));
+  return (typical() + kWaitWeight * recent_wait_) * (1 + kBulkWeight * part);
+}
 
 double RunTimes::typical() const { return by_gpu_.mean(books_.now, kPriorSeconds, 0.125); }
 

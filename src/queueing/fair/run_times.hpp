@@ -15,7 +15,6 @@ namespace berth::fair {
 
 /// No GPU, a share of one, and then 1, 2 to 3, 4 to 7 and so on; the last has no upper end.
 inline constexpr int kSizes = 8;
-inline constexpr int kSizeOfOneGpu = 2;
 int size_of(Share gpus);
 
 /// Jobs of one queue that are alike in size and in time limit.
@@ -49,8 +48,9 @@ class RunTimes {
   bool may_not_end(JobId job) const;
   /// The mean run time of all jobs, weighted by GPUs: the scale of every wait in this cluster.
   double typical() const;
-  /// That, and more while the jobs that start have waited long: what counts as a long wait now.
-  double patience() const;
+  /// What counts as a long wait for this job. It is longer while the jobs that start have waited
+  /// long, and for a job that needs much of the cluster, which costs much to drain.
+  double long_wait(JobId job) const;
 
  private:
   /// Time run over jobs ended, which is the mean however many still run.
@@ -59,7 +59,7 @@ class RunTimes {
     /// So many more jobs, or fewer, run from now.
     void run(Time now, double jobs);
     /// Older jobs fade, so that about `memory` count.
-    void end(Time now, double jobs, double memory);
+    void end(Time now, Time ran, double weight, double memory);
     void add(double seconds) { seconds_ += seconds; }
 
     double seconds(Time now) const;

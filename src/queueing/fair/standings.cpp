@@ -6,8 +6,8 @@
 namespace berth::fair {
 namespace {
 
-/// Past use fades by 1/e in this time: two weeks.
-constexpr double kHistorySeconds = 14 * 86400;
+/// Past use fades by 1/e in this time.
+constexpr double kHistorySeconds = 7 * 86400;
 /// What present use counts for, beside the mean of past use.
 constexpr double kPresentWeight = 0.5;
 /// Up to so many siblings are all ranked anew after every change. Of more, only the one that has
@@ -145,16 +145,11 @@ std::span<const QueueId> Standings::contenders(std::optional<QueueId> parent) {
 }
 
 bool Standings::goes_before(QueueId a, QueueId b, Grounds grounds) {
-  std::tie(a, b) = books_.accounts.rivals(a, b);
   contenders(queue(a).parent);
   const Rank& ours = standings_[a].rank;
   const Rank& theirs = standings_[b].rank;
-  if (ours.privilege == theirs.privilege &&
-      (grounds == Grounds::kPrivilege ||
-       (grounds == Grounds::kFairShare && ours.excess == theirs.excess))) {
-    return false;
-  }
-  return ours < theirs;
+  if (ours.privilege != theirs.privilege) return ours.privilege < theirs.privilege;
+  return grounds != Grounds::kPrivilege && ours.excess < theirs.excess;
 }
 
 bool Standings::is_over_its_share(QueueId leaf) {

@@ -13,6 +13,7 @@ namespace berth::fair {
 
 /// A set of sizes, a bit for each.
 using Sizes = unsigned;
+inline constexpr Sizes kAllSizes = ~0U;
 
 /// What may decide that one job goes before another. Each includes those before it.
 enum class Grounds : std::uint8_t {
@@ -41,9 +42,11 @@ class Standings {
 
   /// Those under `parent` that have jobs waiting, best first. Valid until something is counted.
   std::span<const QueueId> contenders(std::optional<QueueId> parent);
+  /// A contender's recent and present use, for its weight.
+  double usage(QueueId queue) const { return standings_[queue].rank.usage; }
   Sizes waiting_sizes(QueueId queue) const { return standings_[queue].sizes; }
 
-  /// `a` and `b` are two queues, each with jobs waiting and no queue under it.
+  /// Of two contenders under one parent. Their past use is not looked at.
   bool goes_before(QueueId a, QueueId b, Grounds grounds);
   /// Whether it has its fair share, at some level, while a sibling goes without.
   bool is_over_its_share(QueueId queue);

@@ -1,41 +1,17 @@
 // berth's own order: fair between queues first, short jobs first within each, and room reserved for
 // jobs that would otherwise be passed for ever. docs/queueing.md describes it.
 
-#include <algorithm>
-#include <cmath>
 #include <optional>
-#include <vector>
 
-#include "berth/queueing/fair/reservations.hpp"
-#include "berth/queueing/pacing.hpp"
+#include <absl/container/flat_hash_set.h>
+
+#include "berth/queueing/fair/reviews.hpp"
 
 namespace berth {
 namespace {
 
 using fair::Grounds;
 using fair::Sizes;
-using Claim = fair::Reservations::Claim;
-
-constexpr Sizes kAllSizes = ~0U;
-
-// The waits here are in typical run times.
-/// The oldest job goes first, and reserves, once it has waited so long.
-constexpr double kSeniorWait = 3;
-constexpr double kStall = 0.2;
-/// A large job takes room that it fits, ahead of its turn, once it has waited so long and a part of
-/// its own length: small jobs would break that room up.
-constexpr double kRipeWait = 1.4;
-constexpr double kRipeLength = 0.7;
-constexpr double kRipeSize = 5;
-/// Nothing is reserved for jobs that rank behind a small one that has waited so long.
-constexpr double kSmallWait = 0.2;
-
-constexpr double kMostReservations = 2;
-constexpr int kMostConsidered = 8;
-/// Reviews add about half a microsecond to each start and stop.
-constexpr double kEffortPerChange = 20;
-constexpr double kEffortPerSecond = 0.5;
-constexpr double kSavings = 500;
 
 class BerthOrder final : public Order {
  public:
@@ -44,8 +20,7 @@ class BerthOrder final : public Order {
         run_times_(books_),
         standings_(books_),
         backlog_(books_, run_times_, standings_),
-        reservations_(books_, run_times_, backlog_),
-        credit_(books_, kEffortPerChange, kEffortPerSecond) {}
+        reviews_(books_, run_times_, standings_, backlog_, context.moves) {}
 
   void add(const Ticket& ticket) override {
     file_newcomer();
@@ -56,16 +31,16 @@ class BerthOrder final : public Order {
 
   void remove(const Ticket& ticket) override {
     file_newcomer();
-    reservations_.forget(ticket);
+    reviews_.forget(ticket);
     backlog_.erase(ticket);
-    if (senior_ && senior_->job == ticket.job) senior_.reset();
   }
 
   void dispatch(Starter& starter, bool /*retry*/) override {
     run_times_.catch_up();
     if (newcomer_ && backlog_.empty() && starter.try_start(*newcomer_, {})) newcomer_.reset();
     file_newcomer();
-    if (const std::optional<Time> expiry = alarm(); expiry && *expiry <= books_.now) review();
+    if (alarm().value_or(Time::max()) <= books_.now) reviews_.review();
+    failed_.clear();
     while (start_one(starter)) {
     }
   }
@@ -74,7 +49,7 @@ class BerthOrder final : public Order {
     // One that was found running has never waited.
     if (books_.jobs[job].stage == Stage::kRunning) run_times_.classify(job);
     run_times_.started(job);
-    reservations_.on_start(job);
+    reviews_.on_start(job);
     standings_.follow_use(books_.jobs[job].queue);
   }
 
@@ -85,11 +60,10 @@ class BerthOrder final : public Order {
 
   void recall(const PastJob& job) override { run_times_.recall(job); }
 
-  std::optional<Time> alarm() const override { return reservations_.expiry(); }
+  std::optional<Time> alarm() const override { return reviews_.expiry(); }
 
   std::string describe(JobId job) const override {
-    return reservations_.is_held_for(books_.jobs[job].ticket) ? "nodes are being drained for it"
-                                                              : "";
+    return reviews_.nodes().is_held_for(job) ? "nodes are being drained for it" : "";
   }
 
  private:
@@ -99,105 +73,44 @@ class BerthOrder final : public Order {
   }
 
   bool start_one(Starter& starter) {
-    const Sizes sizes = backlog_.sizes_that_might_start(starter, reservations_.all_sites());
+    const Sizes sizes = backlog_.sizes_that_might_start(starter, reviews_.nodes().all_sites());
     if (sizes == 0) return false;
     // Room need be reserved only when some job is about to take it.
-    if (credit_.is_available()) review();
+    reviews_.review();
+    backlog_.begin_pass();
     while (const std::optional<Ticket> ticket = next(starter, sizes)) {
-      if (starter.try_start(*ticket, reservations_.access_for(*ticket))) {
+      if (starter.try_start(*ticket, reviews_.nodes().access_for(*ticket))) {
         remove(*ticket);
-        failed_.clear();
         return true;
       }
-      failed_.push_back(ticket->job);
+      failed_.insert(ticket->job);
     }
-    failed_.clear();
     return false;
   }
 
-  /// The first that may start, unless one of no less right has waited too long.
+  /// The first that may start, unless the senior job may.
   std::optional<Ticket> next(Starter& starter, Sizes sizes) {
     const auto may_start = [&](const Ticket& ticket) {
-      const bool has_failed = ticket.demand == books_.jobs[ticket.job].demand &&
-                              std::ranges::count(failed_, ticket.job) > 0;
-      return !has_failed && starter.may_start(ticket, reservations_.access_for(ticket));
+      return (backlog_.is_family(ticket) || !failed_.contains(ticket.job)) &&
+             starter.may_start(ticket, reviews_.nodes().access_for(ticket)) &&
+             !reviews_.quota().stops(ticket);
     };
-    backlog_.begin_pass();
     const std::optional<Ticket> first = backlog_.first(sizes, may_start);
     if (!first) return std::nullopt;
-    if (senior_ && !backlog_.goes_before(*first, *senior_, Grounds::kPrivilege) &&
-        may_start(*senior_))
-      return senior_;
-
-    const Sizes large = sizes & (kAllSizes << static_cast<int>(kRipeSize));
-    if (large == 0) return first;
-    const std::optional<Ticket> ripe = backlog_.first(large, [&](const Ticket& ticket) {
-      return waited(ticket) >=
-                 kRipeWait * run_times_.typical() + kRipeLength * run_times_.expected(ticket.job) &&
-             may_start(ticket);
-    });
-    return ripe && !backlog_.goes_before(*first, *ripe, Grounds::kFairShare) ? ripe : first;
-  }
-
-  /// Makes the reservations anew.
-  void review() {
-    const auto effort = [&] { return books_.placer.effort() + backlog_.effort(); };
-    const std::int64_t before = effort();
-    reservations_.clear();
-    const auto reserve = [&](const Ticket& ticket, Claim claim) {
-      if (!books_.placer.fits(ticket.demand, {})) reservations_.reserve(ticket, claim);
-    };
-
-    // A queue that has its share may yet go first, one job at a time, when its line has stalled.
-    const Time stall{std::llround(1000 * kStall * run_times_.typical())};
-    senior_ = backlog_.oldest([&](const Ticket& ticket) {
-      return has_quota(ticket) &&
-             (!is_over_share(ticket) || run_times_.last_start(ticket.job) <= books_.now - stall);
-    });
-    if (senior_ && waited(*senior_) < kSeniorWait * run_times_.patience()) senior_.reset();
-    if (senior_) reserve(*senior_, Claim::kSenior);
-
-    backlog_.begin_pass();
-    for (int i = 0;
-         i < kMostConsidered && reservations_.count() < static_cast<std::size_t>(kMostReservations);
-         ++i) {
-      const std::optional<Ticket> ticket = backlog_.first(
-          kAllSizes, [&](const Ticket& t) { return has_quota(t) && !is_over_share(t); });
-      if (!ticket) break;
-      backlog_.pass_over(*ticket);
-      if (books_.size(ticket->job).gpus <= kWholeGpu) {
-        if (waited(*ticket) > kSmallWait * run_times_.typical()) break;
-      } else if (!reservations_.is_held_for(*ticket)) {
-        reserve(*ticket, backlog_.is_privileged(*ticket) ? Claim::kPrivileged : Claim::kOrdinary);
-      }
-    }
-    credit_.spend(effort() - before, kSavings);
-  }
-
-  bool has_quota(const Ticket& ticket) const {
-    return !ticket.elastic &&
-           books_.accounts.allows(books_.jobs[ticket.job].queue, books_.placer.size(ticket.demand));
-  }
-
-  bool is_over_share(const Ticket& ticket) {
-    return standings_.is_over_its_share(books_.jobs[ticket.job].queue);
-  }
-
-  double waited(const Ticket& ticket) const {
-    return in_seconds(books_.now - books_.jobs[ticket.job].submitted);
+    const std::optional<Ticket>& senior = reviews_.senior();
+    const bool is_its_turn = senior && !backlog_.goes_before(*first, *senior, Grounds::kPrivilege);
+    return is_its_turn && may_start(*senior) ? senior : first;
   }
 
   const Books& books_;
   fair::RunTimes run_times_;
   fair::Standings standings_;
   fair::Backlog backlog_;
-  fair::Reservations reservations_;
-  Credit credit_;
+  fair::Reviews reviews_;
   /// The last to arrive. When it is alone and fits, it need never be filed.
   std::optional<Ticket> newcomer_;
-  std::optional<Ticket> senior_;
-  /// Jobs that seemed able to start and were not, since the last that did.
-  std::vector<JobId> failed_;
+  /// Jobs that seemed able to start in this dispatch, and were not.
+  absl::flat_hash_set<JobId> failed_;
 };
 
 }  // namespace

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <optional>
+
+#include <absl/container/flat_hash_map.h>
+
+#include "berth/queueing/fair/quota_holds.hpp"
+#include "berth/queueing/fair/reservations.hpp"
+#include "berth/queueing/pacing.hpp"
+
+namespace berth::fair {
+
+/// Decides, from time to time, which waiting jobs have nodes and quota held for them.
+class Reviews {
+ public:
+  /// All four must outlive the reviews. `moves` says whether jobs may be moved to make room.
+  Reviews(const Books& books, const RunTimes& run_times, Standings& standings, Backlog& backlog,
+          bool moves);
+
+  /// Makes all holds anew, unless that has been done too often of late and none has expired.
+  void review();
+  /// When a hold runs out of patience.
+  std::optional<Time> expiry() const { return sooner(nodes_.expiry(), quota_.expiry()); }
+
+  void on_start(JobId job) { drains_.on_start(job); }
+  /// The job is about to leave the backlog.
+  void forget(const Ticket& ticket);
+
+  /// The oldest job, if it has waited so long that only privilege should pass it.
+  const std::optional<Ticket>& senior() const { return senior_; }
+  Reservations& nodes() { return nodes_; }
+  const Reservations& nodes() const { return nodes_; }
+  QuotaHolds& quota() { return quota_; }
+
+ private:
+  bool is_overdue(const Ticket& ticket);
+  bool is_under_caps(const Ticket& ticket) const;
+  void hold_quota_under_caps();
+  void choose_senior();
+  void reserve_in_turn();
+
+  const Books& books_;
+  const RunTimes& run_times_;
+  Standings& standings_;
+  Backlog& backlog_;
+  bool moves_;
+  Drains drains_;
+  Reservations nodes_;
+  QuotaHolds quota_;
+  Credit credit_;
+  std::optional<Ticket> senior_;
+  /// Demands for which no room could be cleared, and until when they are passed over for that.
+  absl::flat_hash_map<DemandId, Time> hopeless_;
+};
+
+}  // namespace berth::fair

@@ -4,8 +4,7 @@ namespace berth {
 
 void Tenancy::move_in(JobId job, Placement& placement) {
   Lease& lease = leases_.reach(job);
-  lease.placement = std::move(placement);
-  placement.clear();
+  lease.placement.swap(placement);
   for (const Seat& seat : lease.placement) {
     std::vector<Tenant>& tenants = tenants_[seat.node];
     tenants.push_back({job, static_cast<std::uint32_t>(lease.positions.size())});

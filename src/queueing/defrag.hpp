@@ -54,7 +54,7 @@ class Defragmenter {
 
   double bulk(JobId job) const { return books_.accounts.dominant_share(books_.size(job)); }
   double budget_left();
-  bool is_movable(JobId job, Search& search) const;
+  bool is_movable(JobId id, Search& search) const;
   bool has_somewhere_to_go(DemandId demand, Search& search);
   std::optional<std::vector<JobId>> attempt(JobId job, DemandId demand, Search& search);
   bool make_room(JobId job, DemandId demand, int depth, Search& search, Rehearsal& rehearsal);

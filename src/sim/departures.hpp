@@ -17,9 +17,9 @@ class Departures {
   /// `work` is its run time at full pace. Without any it never finishes.
   void add(JobId job, std::optional<Time> work);
   /// From 0, stopped, to 1, with all its workers.
-  void set_pace(JobId job, Time now, double pace);
+  void set_pace(JobId id, Time now, double pace);
   /// The job must be stopped.
-  void lengthen(JobId job, Time more);
+  void lengthen(JobId id, Time more);
 
   /// The earliest finish, and whose it is.
   std::optional<std::pair<Time, JobId>> next();

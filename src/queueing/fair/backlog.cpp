@@ -49,7 +49,8 @@ void Backlog::count(const Ticket& ticket, int change) {
   const auto [entry, is_new] = sort_positions_.try_emplace({family, size}, sorts_.size());
   if (is_new) sorts_.push_back({family, size, 0});
   const std::size_t position = entry->second;
-  if ((sorts_[position].jobs += change) > 0) return;
+  sorts_[position].jobs += change;
+  if (sorts_[position].jobs > 0) return;
   sorts_[position] = sorts_.back();
   sort_positions_[{sorts_[position].family, sorts_[position].size}] = position;
   sort_positions_.erase({family, size});

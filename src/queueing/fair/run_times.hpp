@@ -28,11 +28,11 @@ class RunTimes {
   explicit RunTimes(const Books& books);
 
   /// Puts a job in its class, which `class_of` gives from then on.
-  ClassId classify(JobId job);
+  ClassId classify(JobId id);
   ClassId class_of(JobId job) const { return jobs_[job].id; }
 
-  void started(JobId job);
-  void stopped(JobId job, bool finished);
+  void started(JobId id);
+  void stopped(JobId id, bool finished);
   void recall(const PastJob& job);
   /// Takes note of the jobs that have run past their limits by now.
   void catch_up();
@@ -40,12 +40,12 @@ class RunTimes {
   /// When a job of its class last started.
   Time last_start(JobId job) const { return classes_[class_of(job)].last_start; }
   /// The mean run time of the job's class.
-  double expected(JobId job) const;
+  double expected(JobId id) const;
   /// A cautious guess at how much longer a job will run, whether or not it has started.
-  double outlook(JobId job) const;
+  double outlook(JobId id) const;
   /// What is left of its time limit, if it is within it and its queue keeps to its limits.
-  std::optional<double> limit_left(JobId job) const;
-  bool may_not_end(JobId job) const;
+  std::optional<double> limit_left(JobId id) const;
+  bool may_not_end(JobId id) const;
   /// The mean run time of all jobs, weighted by GPUs: the scale of every wait in this cluster.
   double typical() const;
   /// What counts as a long wait for this job. It is longer while the jobs that start have waited

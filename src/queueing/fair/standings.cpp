@@ -36,7 +36,8 @@ void Standings::count_waiting(JobId job, int change) {
     Standing& standing = standings_[*id];
     const bool was_contender = standing.sizes != 0;
     standing.sizes &= ~(1U << size);
-    if ((standing.waiting.at(size) += change) > 0) standing.sizes |= 1U << size;
+    standing.waiting.at(size) += change;
+    if (standing.waiting.at(size) > 0) standing.sizes |= 1U << size;
     standing.asked = standing.sizes == 0 ? 0 : std::max(0.0, standing.asked + change * share);
     refile(*id, was_contender);
   }

@@ -38,7 +38,7 @@ class Standings {
   /// One more job waits (+1), or one fewer (-1).
   void count_waiting(JobId job, int change);
   /// The queue's use has changed.
-  void follow_use(QueueId queue);
+  void follow_use(QueueId leaf);
 
   /// Those under `parent` that have jobs waiting, best first. Valid until something is counted.
   std::span<const QueueId> contenders(std::optional<QueueId> parent);
@@ -49,9 +49,9 @@ class Standings {
   /// Of two contenders under one parent. Their past use is not looked at.
   bool goes_before(QueueId a, QueueId b, Grounds grounds);
   /// Whether it has its fair share, at some level, while a sibling goes without.
-  bool is_over_its_share(QueueId queue);
+  bool is_over_its_share(QueueId leaf);
   /// Whether a guarantee or a priority puts it ahead of some other queue.
-  bool is_privileged(QueueId queue) const;
+  bool is_privileged(QueueId leaf) const;
 
  private:
   /// The lesser goes first.

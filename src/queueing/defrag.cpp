@@ -54,7 +54,7 @@ std::optional<std::vector<JobId>> Defragmenter::plan(JobId job, DemandId demand,
     for (const JobId mover : *movers)
       recent_total_ += recent_.emplace_back(books_.now, bulk(mover)).second;
     verdicts_.erase(demand);
-    retries_.succeeded(books_.placer.effort() - effort);
+    retries_.spend(books_.placer.effort() - effort);
     return movers;
   }
   if (search.verdict == Verdict::kOverBudget && !recent_.empty()) {

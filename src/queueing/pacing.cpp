@@ -42,14 +42,17 @@ std::optional<Time> Retries::due_at(const Failure& failure) const {
 
 bool Retries::is_due(const Key& key) {
   const auto failure = failures_.find(key);
-  std::optional<Time> due = failure == failures_.end() ? books_.now : due_at(failure->second);
+  return is_due_at(failure == failures_.end() ? books_.now : due_at(failure->second));
+}
+
+bool Retries::is_due_at(std::optional<Time> due) {
   if (due && !credit_.is_available()) due = std::max(*due, credit_.available_at());
   if (due && *due <= books_.now) return true;
   alarm_ = sooner(alarm_, due);
   return false;
 }
 
-void Retries::succeeded(std::int64_t effort) { credit_.spend(effort, kSavings); }
+void Retries::spend(std::int64_t effort) { credit_.spend(effort, kSavings); }
 
 void Retries::failed(const Key& key, std::int64_t effort, std::optional<Time> ripens) {
   if (failures_.size() >= sweep_at_) {
@@ -61,7 +64,7 @@ void Retries::failed(const Key& key, std::int64_t effort, std::optional<Time> ri
   // The failing searches share the credit, so that a hopeless one cannot use it all.
   const std::int64_t pause = effort * (1 + std::ssize(failures_)) / kEffortPerChange;
   failures_[key] = {books_.changes, books_.changes + pause, books_.now + kLongestDelay, ripens};
-  credit_.spend(effort, kSavings);
+  spend(effort);
   alarm_ = sooner(alarm_, ripens);
 }
 

@@ -50,8 +50,11 @@ class Retries {
 
   explicit Retries(const Books& books);
 
+  /// Whether any search may be made now.
+  bool has_credit() { return is_due_at(books_.now); }
   bool is_due(const Key& key);
-  void succeeded(std::int64_t effort);
+  /// For work other than a failed search.
+  void spend(std::int64_t effort);
   /// `ripens` is when time alone may change the answer.
   void failed(const Key& key, std::int64_t effort, std::optional<Time> ripens);
 
@@ -67,6 +70,7 @@ class Retries {
     std::optional<Time> ripens;
   };
 
+  bool is_due_at(std::optional<Time> due);
   std::optional<Time> due_at(const Failure& failure) const;
 
   const Books& books_;

@@ -13,6 +13,8 @@ constexpr int kMostAttempts = 16;
 /// circle, and this brings it to rest.
 constexpr int kMostEvictions = 3;
 
+constexpr std::int64_t kEffortPerTicket = 2;
+
 Retries::Key key_of(const Ticket& ticket, const Job& job) {
   return {ticket.demand, job.queue, ticket.priority};
 }
@@ -35,8 +37,15 @@ void Preemptor::count(JobId id, int change) {
   if (counts[job.priority] == 0) counts.erase(job.priority);
 }
 
+bool Preemptor::is_ready() {
+  // Looking over the queue for claims is rationed too. A search that it leads to is not held back.
+  if (tickets_seen_ > 0) retries_.spend(kEffortPerTicket * std::exchange(tickets_seen_, 0));
+  return retries_.has_credit();
+}
+
 bool Preemptor::may_plan(const Ticket& ticket) {
   if (ticket.elastic) return false;
+  ++tickets_seen_;
   const Job& job = books_.jobs[ticket.job];
   const Queues& queues = books_.accounts.queues();
   const auto& counts = running_[job.queue];
@@ -122,6 +131,7 @@ std::optional<std::vector<JobId>> Preemptor::plan(const Ticket& ticket, Site ope
     const std::size_t spent = claim.spent.size();
     if (auto victims = search(claim, ticket.job)) {
       for (const JobId victim : *victims) ++evictions_[victim];
+      retries_.spend(effort() - before);
       return victims;
     }
     if (claim.spent.size() == spent) break;

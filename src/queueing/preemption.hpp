@@ -23,6 +23,8 @@ class Preemptor {
   /// Must hear whenever a job has arrived or ended.
   void on_news() { evictions_.clear(); }
 
+  /// Whether it has the credit to look for any claim at all.
+  bool is_ready();
   /// Quick, and false only if `plan` would give nothing. The ticket's demand may be a family.
   bool may_plan(const Ticket& ticket);
   /// The victims, none of whom could be spared. The job has then been promised its room.
@@ -66,6 +68,7 @@ class Preemptor {
   absl::flat_hash_map<JobId, int> evictions_;
   std::int32_t lowest_queue_priority_ = 0;
   std::int64_t own_effort_ = 0;
+  std::int64_t tickets_seen_ = 0;
 };
 
 }  // namespace berth

@@ -132,7 +132,7 @@ std::optional<Time> Scheduler::alarm() const {
 }
 
 bool Scheduler::might_start(DemandId demand, Site open) {
-  if (preemptor_) return true;
+  if (preemptor_ && preemptor_->is_ready()) return true;
   return books_.placer.is_within_free(demand, open) &&
          (defragmenter_ || books_.placer.has_room(demand, open));
 }

@@ -60,7 +60,7 @@ void add_scheduling(CLI::App& command, SimulateFlags& flags) {
                    "Evict jobs for higher priorities and for guarantees");
   command.add_flag("--defrag", flags.defrag, "Move running jobs to let waiting ones start");
   add_value(command, "--move-budget", flags.move_budget, "PERCENT",
-            "Of all GPUs, the most moved in an hour; 25% by default");
+            "Of the cluster, the most moved in an hour; 25% by default");
   command.add_option("--free-nodes", flags.free_nodes, "Also move jobs to keep so many nodes free")
       ->type_name("N")
       ->check(CLI::Range(1, kMaxFreeNodes).description(""));

@@ -74,7 +74,7 @@ struct Preemption {
 /// When running jobs may be moved to let a waiting one start. By default, never.
 struct Defrag {
   bool enabled = false;
-  /// In any hour, the jobs moved hold at most this part of the cluster's GPUs between them.
+  /// In any hour, the jobs moved hold at most this part of the cluster, as dominant shares.
   double hourly_budget = 0.25;
   /// While no job waits, jobs are also moved until so many of the largest nodes are wholly free.
   int free_nodes = 0;

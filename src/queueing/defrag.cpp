@@ -23,13 +23,12 @@ bool Defragmenter::may_plan(DemandId demand, Access access) {
 }
 
 std::string_view Defragmenter::verdict(DemandId demand) const {
-  static constexpr std::array<std::string_view, 4> kWords{
-      "too little is free in all",
+  static constexpr std::array<std::string_view, 3> kWords{
       "the jobs in its way may not be moved",
       "no place was found for the jobs in its way",
       "the moves would pass the budget",
   };
-  if (!books_.placer.is_within_free(demand, {})) return kWords.front();
+  if (!books_.placer.is_within_free(demand, {})) return "too little is free in all";
   const auto known = verdicts_.find(demand);
   return known == verdicts_.end() ? "" : kWords.at(static_cast<std::size_t>(known->second));
 }

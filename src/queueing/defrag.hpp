@@ -33,7 +33,7 @@ class Defragmenter {
   const Retries& retries() const { return retries_; }
 
  private:
-  enum class Verdict : std::uint8_t { kTooLittleFree, kPinned, kNowhereToGo, kOverBudget };
+  enum class Verdict : std::uint8_t { kPinned, kNowhereToGo, kOverBudget };
 
   /// One search for moves.
   struct Search {

@@ -57,6 +57,11 @@ class Retries {
   void spend(std::int64_t effort);
   /// `ripens` is when time alone may change the answer.
   void failed(const Key& key, std::int64_t effort, std::optional<Time> ripens);
+  /// As last given to `failed`.
+  std::optional<Time> ripens(const Key& key) const {
+    const auto failure = failures_.find(key);
+    return failure == failures_.end() ? std::nullopt : failure->second.ripens;
+  }
 
   /// When the first of the searches that were put off since `clear_alarm` falls due.
   std::optional<Time> alarm() const { return alarm_; }

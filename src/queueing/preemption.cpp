@@ -32,6 +32,7 @@ Preemptor::Preemptor(Books& books, const Preemption& rules)
 void Preemptor::count(JobId id, int change) {
   const Job& job = books_.jobs[id];
   if (!job.preemptible) return;
+  if (job.ticket.elastic) running_members_ += change;
   auto& counts = running_[job.queue];
   counts[job.priority] += change;
   if (counts[job.priority] == 0) counts.erase(job.priority);
@@ -43,13 +44,21 @@ bool Preemptor::is_ready() {
   return retries_.has_credit();
 }
 
+std::string_view Preemptor::verdict(const Ticket& ticket) const {
+  return retries_.ripens(key_of(ticket, books_.jobs[ticket.job]))
+             ? "some jobs in its way have yet to run their minimum time"
+             : "the jobs that it may evict would not make room";
+}
+
 bool Preemptor::may_plan(const Ticket& ticket) {
   if (ticket.elastic) return false;
   ++tickets_seen_;
   const Job& job = books_.jobs[ticket.job];
   const Queues& queues = books_.accounts.queues();
   const auto& counts = running_[job.queue];
-  bool has_claim = rules_.by_priority && !counts.empty() && counts.begin()->first < ticket.priority;
+  bool has_claim =
+      (rules_.by_priority && !counts.empty() && counts.begin()->first < ticket.priority) ||
+      (rules_.to_reclaim && running_members_ > 0);
   for (std::optional id = job.queue; id && !has_claim; id = queues[*id].parent) {
     has_claim = (rules_.by_priority && queues[*id].priority > lowest_queue_priority_) ||
                 (rules_.to_reclaim && books_.accounts.is_short(*id));
@@ -64,9 +73,14 @@ bool Preemptor::has_claim_on(const Claim& claim, const Job& victim) const {
   }
   const Accounts& accounts = books_.accounts;
   const auto [ours, theirs] = accounts.rivals(claim.job.queue, victim.queue);
-  return std::ranges::count(claim.entitled, ours) > 0 ||
-         (rules_.by_priority &&
-          accounts.queues()[ours].priority > accounts.queues()[theirs].priority);
+  if (std::ranges::count(claim.entitled, ours) > 0) return true;
+  const Queue& our_queue = accounts.queues()[ours];
+  const Queue& their_queue = accounts.queues()[theirs];
+  if (rules_.by_priority && our_queue.priority > their_queue.priority) return true;
+  // Elastic members only borrow, even where no queue has a guarantee.
+  return rules_.to_reclaim && victim.gang && our_queue.priority >= their_queue.priority &&
+         accounts.dominant_share(accounts.used(ours)) / our_queue.weight <
+             accounts.dominant_share(accounts.used(theirs)) / their_queue.weight;
 }
 
 /// Another queue gives up only what it has borrowed, at every level up to where their lines part.
@@ -85,8 +99,17 @@ double Preemptor::cost_of(const Job& victim) const {
   constexpr double kElasticDiscount = 1e-3;
   const double bulk = 1 + in_gpus(books_.placer.size(victim.demand).gpus);
   // Priorities run to billions, and most are near zero.
-  const double rank = std::asinh(victim.priority);
-  const double worth = rank >= 0 ? 1 + rank : 1 / (1 - rank);
+  const auto worth_of = [](double priority) {
+    const double rank = std::asinh(priority);
+    return rank >= 0 ? 1 + rank : 1 / (1 - rank);
+  };
+  // A victim from a queue of higher priority would only evict another in turn.
+  constexpr double kQueuePower = 8;
+  const Queues& queues = books_.accounts.queues();
+  double queue_priority = 0;
+  for (std::optional id = victim.queue; id; id = queues[*id].parent)
+    queue_priority += queues[*id].priority;
+  const double worth = worth_of(victim.priority) * std::pow(worth_of(queue_priority), kQueuePower);
   return bulk * worth * (victim.gang ? kElasticDiscount : 1);
 }
 

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string_view>
 #include <vector>
 
 #include <absl/container/btree_map.h>
@@ -29,6 +30,9 @@ class Preemptor {
   bool may_plan(const Ticket& ticket);
   /// The victims, none of whom could be spared. The job has then been promised its room.
   std::optional<std::vector<JobId>> plan(const Ticket& ticket, Site open);
+
+  /// Why a job that does not fit has had nothing evicted for it.
+  std::string_view verdict(const Ticket& ticket) const;
 
   Retries& retries() { return retries_; }
   const Retries& retries() const { return retries_; }
@@ -67,6 +71,7 @@ class Preemptor {
   /// How often each job has been evicted since the last news.
   absl::flat_hash_map<JobId, int> evictions_;
   std::int32_t lowest_queue_priority_ = 0;
+  std::int64_t running_members_ = 0;
   std::int64_t own_effort_ = 0;
   std::int64_t tickets_seen_ = 0;
 };

@@ -256,6 +256,8 @@ Blocker Scheduler::blocker(JobId id) {
       !verdict.empty()) {
     blocker.reason += fmt::format("; moves cannot help, as {}", verdict);
   }
+  if (preemptor_)
+    blocker.reason += fmt::format("; nothing is evicted, as {}", preemptor_->verdict(job.ticket));
   if (const std::string help = order_->describe(id); !help.empty()) blocker.reason += "; " + help;
   return blocker;
 }

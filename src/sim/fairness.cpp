@@ -21,6 +21,7 @@ Fairness::Fairness(const Queues& queues) : queues_(queues), accounts_(queues.siz
 
 void Fairness::sample(double seconds) {
   double in_use = 0;
+  int rivals = 0;
   // A parent's id is below its children's, so wants add up backwards and dues come down forwards.
   for (std::size_t index = queues_.size(); index-- > 0;) {
     const auto id = static_cast<QueueId>(index);
@@ -29,7 +30,10 @@ void Fairness::sample(double seconds) {
     for (const QueueId child : account.children) wanted += accounts_[child].wanted;
     account.wanted = wanted < kNoGpus ? 0 : std::min(wanted, in_gpus(queues_[id].cap.gpus));
     in_use += account.held;
+    if (account.children.empty() && account.wanted > 0) ++rivals;
   }
+  // What a queue gets with the cluster to itself does not make up for what it went without.
+  if (rivals < 2) return;
   divide(in_use, roots_);
   for (Account& account : accounts_) {
     divide(account.due, account.children);
@@ -48,29 +52,47 @@ void Fairness::divide(double gpus, std::span<QueueId> siblings) {
   for (const QueueId id : siblings) accounts_[id].due = kept * guaranteed(id);
   gpus = std::max(gpus - promised, 0.0);
 
-  // Those soonest satisfied go first, and leave what they do not want to their equals.
-  const auto lacks = [&](QueueId id) { return accounts_[id].wanted - accounts_[id].due; };
+  // A guarantee is a floor under a queue's share, and not an addition to it.
   const auto priority = [&](QueueId id) { return std::int64_t{queues_[id].priority}; };
-  const auto satisfied =
-      std::ranges::partition(siblings, [&](QueueId id) { return lacks(id) > 0; });
+  const auto satisfied = std::ranges::partition(
+      siblings, [&](QueueId id) { return accounts_[id].wanted > accounts_[id].due; });
   const std::span wanting(siblings.begin(), satisfied.begin());
-  std::ranges::sort(wanting, {}, [&](QueueId id) {
-    return std::pair(-priority(id), lacks(id) / queues_[id].weight);
-  });
-  for (auto next = wanting.begin(); next != wanting.end();) {
-    double weight = 0;
-    auto end = next;
-    for (; end != wanting.end() && priority(*end) == priority(*next); ++end) {
-      weight += queues_[*end].weight;
-    }
-    for (; next != end; ++next) {
-      const double own = queues_[*next].weight;
-      const double part = std::min(lacks(*next), own < weight ? gpus * own / weight : gpus);
-      accounts_[*next].due += part;
-      gpus -= part;
-      weight -= own;
-    }
+  std::ranges::sort(wanting, {}, [&](QueueId id) { return std::pair(-priority(id), id); });
+  for (auto next = wanting.begin(); next != wanting.end() && gpus > 0;) {
+    const auto end = std::ranges::find_if(
+        next, wanting.end(), [&](QueueId id) { return priority(id) != priority(*next); });
+    gpus -= raise_level(gpus, {next, end});
+    next = end;
   }
+}
+
+double Fairness::raise_level(double gpus, std::span<const QueueId> equals) {
+  // Each queue takes more, at the rate of its weight, between two levels.
+  std::vector<std::pair<double, double>> bends;
+  for (const QueueId id : equals) {
+    const double weight = queues_[id].weight;
+    bends.emplace_back(accounts_[id].due / weight, weight);
+    bends.emplace_back(accounts_[id].wanted / weight, -weight);
+  }
+  std::ranges::sort(bends);
+  double level = 0;
+  double rate = 0;
+  double given = 0;
+  for (const auto& [at, change] : bends) {
+    if (given + rate * (at - level) > gpus) {
+      level += (gpus - given) / rate;
+      given = gpus;
+      break;
+    }
+    given += rate * (at - level);
+    level = at;
+    rate += change;
+  }
+  for (const QueueId id : equals) {
+    Account& account = accounts_[id];
+    account.due = std::clamp(level * queues_[id].weight, account.due, account.wanted);
+  }
+  return given;
 }
 
 void Fairness::summarise(Outcome& outcome) const {

@@ -40,6 +40,8 @@ class Fairness {
   };
 
   void divide(double gpus, std::span<QueueId> siblings);
+  /// Shares out up to so many GPUs more by weighted max-min, and returns how many were wanted.
+  double raise_level(double gpus, std::span<const QueueId> equals);
 
   const Queues& queues_;
   IdVector<QueueId, Account> accounts_;

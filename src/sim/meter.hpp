@@ -35,6 +35,8 @@ class Meter {
   void holds(const TraceJob& job, Share change);
   /// A running job waits again, or runs elsewhere; either will cost it so much more GPU time.
   void preempted(const TraceJob& job, DemandId demand, double lost_gpu_seconds);
+  /// A running job has had elastic workers evicted, which costs it no restart.
+  void shrunk() { ++outcome_.preemptions; }
   void moved(const TraceJob& job, double lost_gpu_seconds);
   /// All that could be decided for now has been.
   void settled();

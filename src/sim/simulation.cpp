@@ -255,6 +255,7 @@ class Simulation {
     auto& [gang, grows, seats] = resized_;
     if (seats.empty()) return;
     const TraceJob& job = *slots_[gang].job;
+    if (!grows) meter_.shrunk();
     if (options_.observer) options_.observer->on_resize(now_, job, grows, seats, cluster_);
     if (story_.is_about(job.name)) {
       story_.tell(now_, (grows ? "gains " : "loses ") + counted(std::ssize(seats), "worker"));

@@ -160,8 +160,9 @@ class Eviction {
       return queues_[queue].reclaimable && (guarantee == Share{} || gpus_under(queue) > guarantee);
     };
     const bool is_owed = gpus_under(*ours) + size(claimant_).gpus <= queues_[*ours].guarantee.gpus;
+    const bool is_spare = victim.gang && queues_[*ours].priority >= queues_[*theirs].priority;
     return std::all_of(theirs, their_line.end(), borrows) &&
-           ((rules.to_reclaim && is_owed) ||
+           ((rules.to_reclaim && (is_owed || is_spare)) ||
             (rules.by_priority && queues_[*ours].priority > queues_[*theirs].priority));
   }
 

@@ -276,6 +276,43 @@ TEST_P(Evictions, AGangLosesElasticMembersOrGoesWhole) {
   EXPECT_EQ(life_beside(5), "start@0 grow2@0 preempted@3600 start@7200 grow2@7200");
 }
 
+TEST_P(Evictions, ElasticMembersYieldToAQueueThatHasLess) {
+  const Scenario run("1x8", R"(name,submit,duration,workers,min_workers,gpus,queue
+gang,0,,8,1,1,a
+own,1h,1h,1,,1,a
+big,2h,1h,1,,2,b
+)",
+                     preempting());
+  if (std::string_view(GetParam()) == "fifo") {
+    EXPECT_THAT(run.disturbed, IsEmpty());
+    return;
+  }
+  EXPECT_EQ(run.when.at("big"), 2 * 3600);
+  EXPECT_THAT(run.life.at("gang"), StartsWith("start@0 grow7@0 shrink2@7200"));
+  EXPECT_EQ(run.outcome.preemptions, 1);
+}
+
+TEST_P(Evictions, FallOnTheLowestQueueWithoutCascading) {
+  const Inputs inputs = parse_inputs("1x8", R"(name,submit,duration,gpus,priority,queue
+x,0,30000,2,9,a
+y,0,30000,1,0,c
+z,0,30000,1,0,c
+big,1000,8000,6,1,c
+)",
+                                     "queues: [{name: a}, {name: c, priority: 1}]");
+  EXPECT_THAT(Scenario(inputs, preempting()).disturbed, ElementsAre("x"));
+}
+
+TEST_P(Evictions, SayWhyThereAreNone) {
+  const auto story = [](std::string_view low) {
+    const std::string jobs = fmt::format(
+        "name,submit,duration,gpus,priority,preemptible\nlow,0,1d,8,0,{}\nbig,60,1h,8,9,\n", low);
+    return Scenario("1x8", jobs, preempting()).outcome.explanation;
+  };
+  EXPECT_THAT(story("yes"), Contains(HasSubstr("have yet to run their minimum time")));
+  EXPECT_THAT(story("no"), Contains(HasSubstr("would not make room")));
+}
+
 TEST_P(Evictions, ReclaimTakesBackOnlyWhatIsOwedAndOnlyFromBorrowers) {
   const auto run = [](std::string_view borrower) {
     std::string jobs = "name,submit,gpus,queue\nc,0,2,c\n";

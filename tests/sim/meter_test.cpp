@@ -136,7 +136,8 @@ TEST(Fairness, DividesByWeightWhatSmallerWantsLeave) {
 
 TEST(Fairness, HonoursGuaranteesCapsAndPriorities) {
   const std::vector<Use> uses{{5, 20}, {5, 20}};
-  EXPECT_THAT(dues({{.guarantee = {6 * kWholeGpu}}, {}}, uses), ElementsAre(8, 2));
+  EXPECT_THAT(dues({{.guarantee = {6 * kWholeGpu}}, {}}, uses), ElementsAre(6, 4));
+  EXPECT_THAT(dues({{.guarantee = {2 * kWholeGpu}}, {}}, uses), ElementsAre(5, 5));
   EXPECT_THAT(dues({{.cap = {3 * kWholeGpu}}, {}}, uses), ElementsAre(3, 7));
   EXPECT_THAT(dues({{.guarantee = {kWholeGpu}}, {.priority = 1}}, uses), ElementsAre(1, 9));
 }

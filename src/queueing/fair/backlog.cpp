@@ -7,9 +7,9 @@ namespace berth::fair {
 namespace {
 
 /// In typical run times: a job that has waited so long counts as half its length.
-constexpr double kAging = 0.2;
+constexpr double kAging = 0.25;
 /// The part of the cluster, in recent use, that offsets a job's being as long as its wait.
-constexpr double kCharge = 0.1;
+constexpr double kCharge = 0.4;
 /// Of the queues that are under their fair shares, so many have their next jobs compared.
 constexpr int kMostCompared = 8;
 
@@ -26,7 +26,6 @@ void Backlog::insert(const Ticket& ticket) {
   while (lines_.size() <= index_of(id)) lines_.add(Lines(books_.placer));
   Leaf& leaf = leaves_[books_.jobs[ticket.job].queue];
   if (lines_[id].empty()) leaf.lanes.push_back({id, size_of(books_.size(ticket.job).gpus)});
-  leaf.lowest_priority = std::min(leaf.lowest_priority, ticket.priority);
   lines_[id].insert(ticket);
   count(ticket, +1);
 }
@@ -43,6 +42,10 @@ void Backlog::erase(const Ticket& ticket) {
 
 void Backlog::count(const Ticket& ticket, int change) {
   standings_.count_waiting(ticket.job, change);
+  auto& priorities = leaves_[books_.jobs[ticket.job].queue].priorities;
+  priorities[ticket.priority] += change;
+  if (priorities[ticket.priority] == 0) priorities.erase(ticket.priority);
+
   DemandId family = ticket.demand;
   while (const std::optional<DemandId> wider = books_.placer.family(family)) family = *wider;
   const int size = size_of(books_.size(ticket.job).gpus);
@@ -149,7 +152,7 @@ bool Backlog::goes_before(const Ticket& a, const Ticket& b, Grounds grounds) {
 }
 
 bool Backlog::has_priority(const Ticket& ticket) const {
-  return ticket.priority > leaves_[books_.jobs[ticket.job].queue].lowest_priority;
+  return ticket.priority > leaves_[books_.jobs[ticket.job].queue].priorities.begin()->first;
 }
 
 }  // namespace berth::fair

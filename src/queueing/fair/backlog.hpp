@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include <absl/container/btree_map.h>
 #include <absl/container/flat_hash_map.h>
 
 #include "berth/queueing/fair/standings.hpp"
@@ -48,7 +49,7 @@ class Backlog {
   }
 
   bool goes_before(const Ticket& a, const Ticket& b, Grounds grounds);
-  /// Whether its queue has seen a job of lower priority.
+  /// Whether a job of lower priority waits in its queue.
   bool has_priority(const Ticket& ticket) const;
 
   std::size_t line_length(const Ticket& ticket) {
@@ -68,7 +69,8 @@ class Backlog {
   struct Leaf {
     /// The classes that have jobs waiting.
     std::vector<Lane> lanes;
-    std::int32_t lowest_priority = INT32_MAX;
+    /// How many jobs wait with each priority.
+    absl::btree_map<std::int32_t, int> priorities;
   };
   /// Waiting jobs of one size and one widest family.
   struct Sort {

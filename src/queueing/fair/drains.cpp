@@ -8,32 +8,39 @@
 namespace berth::fair {
 namespace {
 
-/// Of the time until the room drains, the part that backfill may take from a stronger claim.
-constexpr double kStrictBackfill = 0.8;
-/// That part is halved when the job has waited so many times `RunTimes::long_wait`.
+/// Of the time until the room drains, the part that backfill may take from a senior job at first.
+constexpr double kFirstBackfill = 0.8;
+/// That part is halved after so many times `RunTimes::long_wait`, and goes on towards nothing.
 constexpr double kBackfillHalves = 1;
-/// It falls no lower, or a node could idle for days behind one long job.
+/// This part of the time until the jobs that came before the claim end is always open to backfill,
+/// or a node could idle for days behind one long job.
 constexpr double kLeastBackfill = 0.2;
+/// A job that is already awaited is priced at this part. A drain that went wherever the jobs are
+/// youngest, and so thought shortest, would never finish.
+constexpr double kLoyalty = 0.35;
 
 }  // namespace
 
 std::optional<double> Drains::price(JobId running) const {
-  const auto [until, rest_until] = patience_[running];
+  const auto [until, rest_until, awaited_until] = patience_[running];
   if (books_.jobs[running].stage == Stage::kLeaving ||
       (until <= books_.now && books_.now < rest_until) || run_times_.may_not_end(running)) {
     return std::nullopt;
   }
   // Above the first power, so that in a sum the job that ends last counts most.
   const double left = run_times_.outlook(running);
-  return left * std::sqrt(left);
+  return left * std::sqrt(left) * (awaited_until == review_ ? kLoyalty : 1);
 }
 
 Drain Drains::await(std::span<const JobId> leavers, JobId job, Claim claim) {
   const double waited = books_.waited(job);
   Drain drain{books_.now};
+  double longest = 0;
+  double longest_of_old = 0;
   for (const JobId leaver : leavers) {
     const double left = run_times_.outlook(leaver);
-    drain.allowance = std::max(drain.allowance, left);
+    longest = std::max(longest, left);
+    if (books_.jobs[leaver].settled < claim.since) longest_of_old = std::max(longest_of_old, left);
     if (run_times_.limit_left(leaver)) drain.sure = std::max(drain.sure, left);
 
     // Patience grows with the wait, so a job that does end is in time outlasted.
@@ -42,11 +49,16 @@ Drain Drains::await(std::span<const JobId> leavers, JobId job, Claim claim) {
     if (patience.rest_until <= books_.now) {
       patience = {books_.after(seconds), books_.after(1.5 * seconds)};
     }
+    if (claim.kind != Claim::Kind::kOrdinary) patience.awaited_until = review_ + 1;
     drain.expiry = sooner(drain.expiry, patience.until);
   }
-  if (claim != Claim::kOrdinary) {
-    const double lateness = waited / (kBackfillHalves * run_times_.long_wait(job));
-    drain.allowance *= std::max(kLeastBackfill, kStrictBackfill / (1 + lateness * lateness));
+  drain.allowance = kLeastBackfill * longest_of_old;
+  if (claim.kind == Claim::Kind::kOrdinary) {
+    drain.allowance = longest;
+  } else if (claim.kind == Claim::Kind::kSenior) {
+    const double late =
+        in_seconds(books_.now - claim.since) / (kBackfillHalves * run_times_.long_wait(job));
+    drain.allowance = std::max(drain.allowance, longest * kFirstBackfill / (1 + late * late));
   }
   return drain;
 }

@@ -8,14 +8,24 @@
 
 namespace berth::fair {
 
-/// How strong a waiting job's claim to a reservation is.
-enum class Claim : std::uint8_t {
-  /// Whatever should end before the room drains may backfill.
-  kOrdinary,
-  /// Backfill is sparing, and dwindles as the job waits.
-  kPrivileged,
-  /// That of the oldest job. The same, and only privilege passes it.
-  kSenior,
+/// A waiting job's claim to a reservation.
+struct Claim {
+  enum class Kind : std::uint8_t {
+    /// Whatever should end before the room drains may backfill, even if it never then does.
+    kOrdinary,
+    /// That of the oldest job. Backfill dwindles, and only privilege passes it.
+    kSenior,
+    /// By a priority, a guarantee, or an overdue fair share. Backfill is as sparing from the first
+    /// as it ever gets.
+    kPrivileged,
+  };
+
+  Kind kind = Kind::kOrdinary;
+  /// Jobs that started later are backfill. In the end they no longer make time for more of it.
+  Time since{};
+  /// The part of the cluster by which its queue is to grow, which waiting for that queue's own jobs
+  /// would never bring about.
+  double owed = 0;
 };
 
 /// The time until some running jobs have ended, as a chance for others to run.
@@ -37,6 +47,8 @@ class Drains {
   /// The job has just started, so nobody has waited for it yet.
   void on_start(JobId job) { patience_.reach(job) = {}; }
 
+  void begin_review() { ++review_; }
+
   /// Higher the later a running job should end. Nothing if it may not end, or has not when awaited.
   std::optional<double> price(JobId running) const;
   /// Begins to wait for `leavers` on behalf of `job`.
@@ -49,11 +61,14 @@ class Drains {
   struct Patience {
     Time until = Time::min();
     Time rest_until = Time::min();
+    /// The review after the last in which a strong claim awaited it.
+    std::uint64_t awaited_until = 0;
   };
 
   const Books& books_;
   const RunTimes& run_times_;
   IdVector<JobId, Patience> patience_;
+  std::uint64_t review_ = 1;
 };
 
 }  // namespace berth::fair

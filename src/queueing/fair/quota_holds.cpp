@@ -47,7 +47,8 @@ bool QuotaHolds::settle(Limit limit, Hold& hold) {
     lack = lack - books_.size(leavers.emplace_back(hold.endable.back().second));
     hold.endable.pop_back();
   }
-  hold.drain = drains_.await(leavers, hold.ticket.job, Claim::kSenior);
+  hold.drain = drains_.await(leavers, hold.ticket.job,
+                             {Claim::Kind::kSenior, books_.jobs[hold.ticket.job].submitted});
   return true;
 }
 

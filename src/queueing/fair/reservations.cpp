@@ -9,6 +9,8 @@ namespace {
 
 /// One reservation serves as many like jobs as make up this part of the cluster, within reason.
 constexpr double kPartOfCluster = 1.0 / 64;
+/// For a queue that is owed more, up to this part.
+constexpr double kMostOwed = 0.125;
 constexpr std::size_t kMostJobs = 16;
 
 }  // namespace
@@ -18,9 +20,10 @@ bool Reservations::reserve(const Ticket& ticket, Claim claim) {
   Reservation reservation{ticket, claim};
   const double part = books_.accounts.dominant_share(books_.size(ticket.job));
   const std::size_t most = std::min(backlog_.line_length(ticket), kMostJobs);
+  const double room = std::clamp(claim.owed, kPartOfCluster, kMostOwed);
   while (extend(reservation)) {
     const std::size_t next = ++reservation.jobs + 1;
-    if (next > most || static_cast<double>(next) * part > kPartOfCluster) break;
+    if (next > most || static_cast<double>(next) * part > room) break;
   }
   if (reservation.jobs == 0) return false;
   held_.push_back(std::move(reservation));
@@ -31,8 +34,14 @@ bool Reservations::reserve(const Ticket& ticket, Claim claim) {
 /// Fences room for one more job, if there is any.
 bool Reservations::extend(Reservation& reservation) {
   const Ticket& ticket = reservation.ticket;
-  const std::optional<Clearing> clearing = books_.placer.find_clearing(
-      ticket.demand, {}, [&](JobId running) { return drains_.price(running); });
+  const auto find = [&](std::optional<QueueId> spared) {
+    return books_.placer.find_clearing(ticket.demand, {}, [&](JobId running) {
+      return books_.jobs[running].queue == spared ? std::nullopt : drains_.price(running);
+    });
+  };
+  std::optional<Clearing> clearing;
+  if (reservation.claim.owed > 0) clearing = find(books_.jobs[ticket.job].queue);
+  if (!clearing) clearing = find(std::nullopt);
   if (!clearing) return false;
   const Drain drain = drains_.await(clearing->leavers, ticket.job, reservation.claim);
   if (reservation.jobs == 0) reservation.drain = drain;
@@ -44,8 +53,19 @@ bool Reservations::extend(Reservation& reservation) {
 
 void Reservations::clear() {
   books_.placer.fence(all_sites_, false);
+  for (const Reservation& r : held_) {
+    if (std::ranges::count(drained_, r.ticket.job, &Ticket::job) == 0) drained_.push_back(r.ticket);
+  }
+  std::erase_if(drained_, [&](const Ticket& t) { return !books_.placer.fits(t.demand, {}); });
   held_.clear();
   all_sites_.clear();
+}
+
+std::optional<Ticket> Reservations::first_holder(Lines::Test test) const {
+  if (const auto found = std::ranges::find_if(drained_, test); found != drained_.end())
+    return *found;
+  const auto found = std::ranges::find_if(held_, test, &Reservation::ticket);
+  return found == held_.end() ? std::nullopt : std::optional(found->ticket);
 }
 
 bool Reservations::is_held_for(JobId job) const {
@@ -53,6 +73,7 @@ bool Reservations::is_held_for(JobId job) const {
 }
 
 void Reservations::forget(const Ticket& ticket) {
+  std::erase_if(drained_, [&](const Ticket& t) { return t.job == ticket.job; });
   const auto found =
       std::ranges::find_if(held_, [&](const auto& r) { return r.ticket.job == ticket.job; });
   if (found == held_.end()) return;
@@ -73,7 +94,8 @@ void Reservations::list_sites() {
 }
 
 bool Reservations::admits(const Reservation& reservation, const Ticket& ticket) {
-  const Grounds grounds = reservation.claim == Claim::kSenior ? Grounds::kPrivilege : Grounds::kAny;
+  const Grounds grounds =
+      reservation.claim.kind == Claim::Kind::kSenior ? Grounds::kPrivilege : Grounds::kAny;
   return backlog_.may_stand_for(ticket, reservation.ticket) ||
          drains_.has_time_for(reservation.drain, ticket.job) ||
          backlog_.goes_before(ticket, reservation.ticket, grounds);

@@ -25,6 +25,9 @@ class Reservations {
 
   std::size_t count() const { return held_.size(); }
   bool is_held_for(JobId job) const;
+  /// Of the jobs that have a reservation, or fit now that theirs has ended, the first to pass
+  /// `test`.
+  std::optional<Ticket> first_holder(Lines::Test test) const;
   Site all_sites() const { return all_sites_; }
   /// Valid until the next call. The ticket's demand may be a family.
   Access access_for(const Ticket& ticket);
@@ -48,6 +51,7 @@ class Reservations {
   Drains& drains_;
   Backlog& backlog_;
   std::vector<Reservation> held_;
+  std::vector<Ticket> drained_;
   std::vector<NodeId> all_sites_;
   std::vector<NodeId> open_;
 };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 
 namespace berth::fair {
 namespace {
@@ -15,16 +16,16 @@ constexpr double kClassMemory = 200;
 constexpr double kSizeMemory = 1000;
 constexpr double kClusterMemory = 100'000;
 
-/// A long wait is the typical run time and this much of the mean wait of so many recent starts.
-constexpr double kWaitWeight = 1;
+/// A long wait is the typical run time and the mean wait of so many recent starts.
 constexpr double kWaitMemory = 100;
-/// For a job that needs the whole cluster, it is longer again by this many times.
+/// Those waits add at most so many typical run times, or overload could put a drain off for ever.
+constexpr double kMostForWaits = 6;
+/// For a job that needs this part of the cluster or more, it is longer again by so many times.
+constexpr double kBulky = 0.2;
 constexpr double kBulkWeight = 3;
 
 /// Run times have heavy tails: the longer a job has run, the longer it will.
-constexpr double kLeftPerAge = 2.5;
-/// Waiting jobs are guessed longer than running ones, since backfill must err on the safe side.
-constexpr double kCaution = 1.1;
+constexpr double kLeftPerAge = 2;
 /// A job this many times older than any that has ended is not counted on to end.
 constexpr double kBeyondExperience = 2;
 /// A queue's limits are believed while at most this part of its jobs' time is run past them.
@@ -68,7 +69,10 @@ void RunTimes::Tally::end(Time now, Time ran, double weight, double memory) {
   ended_ = ended_ * (1 - part / memory) + part * weight;
 }
 
-RunTimes::RunTimes(const Books& books) : books_(books), conduct_(books.accounts.queues().size()) {}
+RunTimes::RunTimes(const Books& books)
+    : books_(books),
+      recent_waits_(books.accounts.queues().size()),
+      conduct_(books.accounts.queues().size()) {}
 
 ClassId RunTimes::class_for(QueueId queue, Share gpus, std::optional<Time> limit, bool service) {
   int octave = service ? -2 : -1;
@@ -89,12 +93,12 @@ ClassId RunTimes::classify(JobId id) {
 void RunTimes::started(JobId id) {
   const Job& job = books_.jobs[id];
   jobs_[id].started = job.settled;
-  classes_[class_of(id)].last_start = books_.now;
   // An elastic member's life is its gang's, and a service's says nothing of other jobs.
   if (job.service || job.ticket.elastic) return;
   Class& its_class = classes_[class_of(id)];
-  recent_wait_ +=
-      (books_.waited(id) - recent_wait_) * substance(expected(id), typical()) / kWaitMemory;
+  double& recent_wait = recent_waits_[job.queue];
+  recent_wait +=
+      (books_.waited(id) - recent_wait) * substance(expected(id), typical()) / kWaitMemory;
   its_class.tally.run(books_.now, 1);
   by_size_.at(its_class.size).run(books_.now, 1);
   by_gpu_.run(books_.now, weight_of(books_.size(id).gpus));
@@ -180,8 +184,7 @@ double RunTimes::expected(JobId id) const {
 
 double RunTimes::outlook(JobId id) const {
   id = books_.jobs[id].gang.value_or(id);
-  const double guess =
-      jobs_[id].started ? expected(id) + kLeftPerAge * age(id) : kCaution * expected(id);
+  const double guess = expected(id) + kLeftPerAge * age(id);
   return std::min(guess, limit_left(id).value_or(guess));
 }
 
@@ -192,8 +195,9 @@ bool RunTimes::may_not_end(JobId id) const {
 }
 
 double RunTimes::long_wait(JobId job) const {
+  const double waits = std::min(recent_waits_[books_.jobs[job].queue], kMostForWaits * typical());
   const double part = books_.accounts.dominant_share(books_.size(job));
-  return (typical() + kWaitWeight * recent_wait_) * (1 + kBulkWeight * part);
+  return (typical() + waits) * (1 + kBulkWeight * std::min(1.0, std::pow(part / kBulky, 2)));
 }
 
 double RunTimes::typical() const { return by_gpu_.mean(books_.now, kPriorSeconds, 0.125); }

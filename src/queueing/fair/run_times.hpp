@@ -37,19 +37,17 @@ class RunTimes {
   /// Takes note of the jobs that have run past their limits by now.
   void catch_up();
 
-  /// When a job of its class last started.
-  Time last_start(JobId job) const { return classes_[class_of(job)].last_start; }
   /// The mean run time of the job's class.
   double expected(JobId id) const;
-  /// A cautious guess at how much longer a job will run, whether or not it has started.
+  /// A guess at how much longer a job will run, whether or not it has started.
   double outlook(JobId id) const;
   /// What is left of its time limit, if it is within it and its queue keeps to its limits.
   std::optional<double> limit_left(JobId id) const;
   bool may_not_end(JobId id) const;
   /// The mean run time of all jobs, weighted by GPUs: the scale of every wait in this cluster.
   double typical() const;
-  /// What counts as a long wait for this job. It is longer while the jobs that start have waited
-  /// long, and for a job that needs much of the cluster, which costs much to drain.
+  /// What counts as a long wait for this job. It is longer while the jobs that start in its queue
+  /// have all waited long, and for a job that needs much of the cluster, which costs much to drain.
   double long_wait(JobId job) const;
 
  private:
@@ -75,7 +73,6 @@ class RunTimes {
   };
   struct Class {
     int size;
-    Time last_start = Time::min();
     Tally tally{};
   };
   /// Of one queue's jobs that gave a time limit.
@@ -99,7 +96,7 @@ class RunTimes {
   std::array<Tally, kSizes> by_size_{};
   Tally by_gpu_;
   Time longest_{};
-  double recent_wait_ = 0;
+  IdVector<QueueId, double> recent_waits_;
   IdVector<QueueId, Conduct> conduct_;
   IdVector<JobId, Record> jobs_;
   /// Running jobs that are still within their limits, by when they no longer will be.

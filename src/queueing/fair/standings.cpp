@@ -160,6 +160,25 @@ bool Standings::is_over_its_share(QueueId leaf) {
   return false;
 }
 
+double Standings::owed(QueueId leaf) {
+  for (std::optional id = leaf; id; id = queue(*id).parent) {
+    const QueueId last = contenders(queue(*id).parent).back();
+    if (standings_[*id].rank.excess == 0 && standings_[last].rank.excess > 0) {
+      return std::max(0.0, fair_share(leaf) - standings_[leaf].share);
+    }
+  }
+  return 0;
+}
+
+double Standings::fair_share(QueueId leaf) {
+  double share = HUGE_VAL;
+  for (std::optional id = leaf; id; id = queue(*id).parent) {
+    contenders(queue(*id).parent);
+    share = std::min(share, under(queue(*id).parent).level * queue(*id).weight);
+  }
+  return share;
+}
+
 bool Standings::is_privileged(QueueId leaf) const {
   for (std::optional id = leaf; id; id = queue(*id).parent) {
     const std::optional<QueueId> parent = queue(*id).parent;

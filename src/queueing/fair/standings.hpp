@@ -44,12 +44,18 @@ class Standings {
   std::span<const QueueId> contenders(std::optional<QueueId> parent);
   /// A contender's recent and present use, for its weight.
   double usage(QueueId queue) const { return standings_[queue].rank.usage; }
+  /// The dominant shares of its waiting jobs, summed.
+  double asked(QueueId queue) const { return standings_[queue].asked; }
   Sizes waiting_sizes(QueueId queue) const { return standings_[queue].sizes; }
 
   /// Of two contenders under one parent. Their past use is not looked at.
   bool goes_before(QueueId a, QueueId b, Grounds grounds);
   /// Whether it has its fair share, at some level, while a sibling goes without.
   bool is_over_its_share(QueueId leaf);
+  /// What it lacks of its fair share, if at some level a rival has its own; else zero.
+  double owed(QueueId leaf);
+  /// As a dominant share. It is infinite for a queue that has no rival.
+  double fair_share(QueueId leaf);
   /// Whether a guarantee or a priority puts it ahead of some other queue.
   bool is_privileged(QueueId leaf) const;
 

@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include <absl/container/flat_hash_map.h>
 #include <absl/container/flat_hash_set.h>
 
 #include "berth/queueing/fair/reviews.hpp"
@@ -12,6 +13,9 @@ namespace {
 
 using fair::Grounds;
 using fair::Sizes;
+
+/// How often a job may be passed when room has been drained for it.
+constexpr int kMostPasses = 1;
 
 class BerthOrder final : public Order {
  public:
@@ -33,6 +37,7 @@ class BerthOrder final : public Order {
     file_newcomer();
     reviews_.forget(ticket);
     backlog_.erase(ticket);
+    times_passed_.erase(ticket.job);
   }
 
   void dispatch(Starter& starter, bool /*retry*/) override {
@@ -55,6 +60,7 @@ class BerthOrder final : public Order {
 
   void on_refund(JobId job, bool finished) override {
     run_times_.stopped(job, finished);
+    reviews_.on_stop(job);
     standings_.follow_use(books_.jobs[job].queue);
   }
 
@@ -88,7 +94,7 @@ class BerthOrder final : public Order {
     return false;
   }
 
-  /// The first that may start, unless the senior job may.
+  /// The first that may start, unless room was drained for another, or the senior job may.
   std::optional<Ticket> next(Starter& starter, Sizes sizes) {
     const auto may_start = [&](const Ticket& ticket) {
       return (backlog_.is_family(ticket) || !failed_.contains(ticket.job)) &&
@@ -97,9 +103,20 @@ class BerthOrder final : public Order {
     };
     const std::optional<Ticket> first = backlog_.first(sizes, may_start);
     if (!first) return std::nullopt;
+    const std::optional<Ticket> holder = reviews_.nodes().first_holder([&](const Ticket& ticket) {
+      return !backlog_.goes_before(*first, ticket, Grounds::kFairShare) && may_start(ticket);
+    });
+    // Ranks shift as nodes drain, and without this a drain could be wasted again and again.
+    if (holder && (holder->job == first->job || ++times_passed_[holder->job] > kMostPasses))
+      return holder;
+
     const std::optional<Ticket>& senior = reviews_.senior();
-    const bool is_its_turn = senior && !backlog_.goes_before(*first, *senior, Grounds::kPrivilege);
-    return is_its_turn && may_start(*senior) ? senior : first;
+    if (!senior) return first;
+    // Seniority outweighs fair shares, but not so as to break up room that a larger job is owed.
+    const bool yields =
+        reviews_.senior_is_extra() && books_.size(first->job).gpus > books_.size(senior->job).gpus;
+    const Grounds grounds = yields ? Grounds::kFairShare : Grounds::kPrivilege;
+    return !backlog_.goes_before(*first, *senior, grounds) && may_start(*senior) ? senior : first;
   }
 
   const Books& books_;
@@ -109,6 +126,7 @@ class BerthOrder final : public Order {
   fair::Reviews reviews_;
   /// The last to arrive. When it is alone and fits, it need never be filed.
   std::optional<Ticket> newcomer_;
+  absl::flat_hash_map<JobId, int> times_passed_;
   /// Jobs that seemed able to start in this dispatch, and were not.
   absl::flat_hash_set<JobId> failed_;
 };

@@ -42,23 +42,31 @@ class Skip final : public Order {
 
     file_all();
     ++pass_;
-    while (const std::optional<Ticket> ticket = first(starter)) {
-      if (starter.try_start(*ticket, {})) {
-        unfile(*ticket);
+    // Each queue's first job that may start. What is started meanwhile can only rule jobs out.
+    const auto later = [](const Ticket& a, const Ticket& b) { return b < a; };
+    const auto may_start = [&](const Ticket& ticket) { return starter.may_start(ticket, {}); };
+    const auto nominate = [&](Lines& lines) {
+      const std::optional<Ticket> ticket = lines.first(pass_, may_start);
+      if (!ticket) return;
+      nominees_.push_back(*ticket);
+      std::ranges::push_heap(nominees_, later);
+    };
+    for (auto& [queue, lines] : lines_) nominate(lines);
+    while (!nominees_.empty()) {
+      std::ranges::pop_heap(nominees_, later);
+      const Ticket ticket = nominees_.back();
+      nominees_.pop_back();
+      if (starter.try_start(ticket, {})) {
+        unfile(ticket);
       } else {
-        lines_of(*ticket).pass_over(ticket->demand, pass_);
+        lines_of(ticket).pass_over(ticket.demand, pass_);
       }
+      if (const auto lines = lines_.find(key_of(ticket)); lines != lines_.end())
+        nominate(lines->second);
     }
   }
 
  private:
-  std::optional<Ticket> first(Starter& starter) {
-    const auto may_start = [&](const Ticket& ticket) { return starter.may_start(ticket, {}); };
-    std::optional<Ticket> best;
-    for (auto& [queue, lines] : lines_) best = lines.first(pass_, may_start, best);
-    return best;
-  }
-
   QueueId key_of(const Ticket& ticket) const {
     return queues_differ_ ? books_.jobs[ticket.job].queue : QueueId{};
   }
@@ -87,6 +95,8 @@ class Skip final : public Order {
   /// Tried, but not yet in a line.
   std::vector<Ticket> unfiled_;
   absl::btree_map<QueueId, Lines> lines_;
+  /// A heap, during a pass.
+  std::vector<Ticket> nominees_;
   std::size_t filed_ = 0;
   Lines::Pass pass_ = 0;
 };

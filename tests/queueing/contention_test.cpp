@@ -95,7 +95,7 @@ TEST(Overload, ANewcomerDoesNotWaitOutAFlood) {
 
 TEST(Overload, BackfillCannotPutOffADrainForEver) {
   for (const double load : {0.8, 1.5}) {
-    for (const auto& [priority, hours] : {std::pair(0, 100), {9, 20}}) {
+    for (const auto& [priority, hours] : {std::pair(0, 60), {9, 20}}) {
       const double gap = 1 / (32 * load);
       const Contention run(4, {{.queue = "a",
                                 .jobs = static_cast<int>(200 / gap),

@@ -8,10 +8,6 @@
 namespace berth::fair {
 namespace {
 
-/// Of the time until the room drains, the part that backfill may take from a senior job at first.
-constexpr double kFirstBackfill = 0.8;
-/// That part is halved after so many times `RunTimes::long_wait`, and goes on towards nothing.
-constexpr double kBackfillHalves = 1;
 /// This part of the time until the jobs that came before the claim end is always open to backfill,
 /// or a node could idle for days behind one long job.
 constexpr double kLeastBackfill = 0.2;
@@ -56,9 +52,11 @@ Drain Drains::await(std::span<const JobId> leavers, JobId job, Claim claim) {
   if (claim.kind == Claim::Kind::kOrdinary) {
     drain.allowance = longest;
   } else if (claim.kind == Claim::Kind::kSenior) {
-    const double late =
-        in_seconds(books_.now - claim.since) / (kBackfillHalves * run_times_.long_wait(job));
-    drain.allowance = std::max(drain.allowance, longest * kFirstBackfill / (1 + late * late));
+    // It is halved after a time between the typical run time and a long wait, and goes on to
+    // nothing.
+    const double late = in_seconds(books_.now - claim.since) /
+                        std::sqrt(run_times_.typical() * run_times_.long_wait(job));
+    drain.allowance = std::max(drain.allowance, longest / (1 + late * late));
   }
   return drain;
 }

@@ -4,7 +4,7 @@ namespace berth::fair {
 namespace {
 
 /// A job is overdue after so many times `RunTimes::long_wait`.
-constexpr double kSeniorWait = 0.6;
+constexpr double kSeniorWait = 0.5;
 /// Moves gather room without draining it, so seniority and reservations are needed less.
 constexpr double kSeniorWaitWithMoves = 1.5;
 /// The jobs that seniority starts above a queue's fair share come to at most so many times that
@@ -13,7 +13,7 @@ constexpr double kMostExtra = 3;
 /// It starts none for a queue whose waiting jobs ask for more than this part of the cluster.
 constexpr double kFlood = 1;
 /// A job whose queue is kept from its fair share is privileged after so many typical run times.
-constexpr double kOwedWait = 3;
+constexpr double kOwedWait = 4;
 /// A demand for which nothing could be cleared yields its seniority for so many typical run times.
 constexpr double kHopelessFor = 0.25;
 

@@ -25,7 +25,7 @@ constexpr double kBulky = 0.2;
 constexpr double kBulkWeight = 3;
 
 /// Run times have heavy tails: the longer a job has run, the longer it will.
-constexpr double kLeftPerAge = 2.5;
+constexpr double kLeftPerAge = 2;
 /// A job this many times older than any that has ended is not counted on to end.
 constexpr double kBeyondExperience = 2;
 /// A queue's limits are believed while at most this part of its jobs' time is run past them.

@@ -1,6 +1,7 @@
 // What berth's own order promises. Margins are wide, so that its constants can be tuned.
 
 #include <algorithm>
+#include <cmath>
 #include <random>
 
 #include <absl/strings/str_split.h>
@@ -391,13 +392,19 @@ TEST(Cheating, NorDoBothTogether) {
 TEST(Philly, WaitsAreShorterThanUnderBinPacking) {
   const auto trace = shared_data("philly/philly.csv");
   if (!trace) GTEST_SKIP() << "the Philly trace is not here";
-  const Inputs inputs = read_inputs({"80x8", *trace});
-  const Outcome berth = simulate(inputs.cluster, inputs.jobs, {});
-  const Outcome binpack =
-      simulate(inputs.cluster, inputs.jobs, {find_policy("binpack"), find_named(orders(), "skip")});
-  EXPECT_EQ(berth.dropped, 0);
-  EXPECT_LT(berth.wait_mean, 0.8 * binpack.wait_mean.value_or(0));
-  EXPECT_LT(berth.wait_max, 0.5 * binpack.wait_max.value_or(0));
+  // Results are chaotic in the cluster's size, so these are geometric means.
+  double mean = 1;
+  double worst = 1;
+  for (const char* cluster : {"76x8", "80x8", "84x8"}) {
+    const Inputs inputs = read_inputs({cluster, *trace});
+    const Outcome berth = simulate(inputs.cluster, inputs.jobs, {});
+    const Outcome binpack = simulate(inputs.cluster, inputs.jobs, packed("skip"));
+    EXPECT_EQ(berth.dropped, 0);
+    mean *= std::cbrt(berth.wait_mean.value_or(HUGE_VAL) / binpack.wait_mean.value_or(0));
+    worst *= std::cbrt(berth.wait_max.value_or(HUGE_VAL) / binpack.wait_max.value_or(0));
+  }
+  EXPECT_LT(mean, 0.8);
+  EXPECT_LT(worst, 0.4);
 }
 
 }  // namespace

@@ -1,7 +1,6 @@
 #include "berth/sim/preparation.hpp"
 
 #include <algorithm>
-#include <optional>
 #include <string>
 
 #include <absl/container/flat_hash_map.h>
@@ -26,9 +25,9 @@ void recall_history(Scheduler& scheduler, const Cluster& cluster, const Workload
   const std::vector<Share> volumes = gpu_volumes(cluster, history);
   for (const TraceJob& job : history.jobs) {
     const auto queue = by_name.find(history.queues[job.queue].name);
-    const std::optional<Time> ran = job.duration;
-    if (queue == by_name.end() || !ran || job.service) continue;
-    scheduler.recall({queue->second, volumes[job.demand], job.time_limit, *ran});
+    if (queue == by_name.end() || !job.duration || job.service) continue;
+    scheduler.recall(
+        {queue->second, volumes[job.demand], job.time_limit, job.duration.value_or(Time{})});
   }
 }
 

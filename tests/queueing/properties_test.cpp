@@ -76,7 +76,7 @@ void misbehave(PlainDriver& driver, RandomWorld& world, int steps) {
   }
 }
 
-RC_GTEST_PROP(Scheduler, KeepsItsPromisesToAnyDriverAndLeavesNothingBehind, (std::uint64_t seed)) {
+void misbehave_and_wind_down(std::uint64_t seed) {
   RandomWorld world(seed);
   const Cluster cluster = world.cluster();
   PlainDriver driver(cluster, random_rules(world, cluster), random_policy(world));
@@ -103,6 +103,15 @@ RC_GTEST_PROP(Scheduler, KeepsItsPromisesToAnyDriverAndLeavesNothingBehind, (std
     RC_ASSERT(state.whole == cluster.nodes[i].gpus);
     RC_ASSERT(state.free == cluster.nodes[i].capacity);
   }
+}
+
+RC_GTEST_PROP(Scheduler, KeepsItsPromisesToAnyDriverAndLeavesNothingBehind, (std::uint64_t seed)) {
+  misbehave_and_wind_down(seed);
+}
+
+/// In this world, a job of unlike workers fails to fit the nodes that were drained for it.
+RC_GTEST_PROP(Scheduler, HoldsNothingOnAnIdleCluster, ()) {
+  misbehave_and_wind_down(198'726'152'985);
 }
 
 /// One job's arrival in a busy cluster where nothing else waits, so that all victims are its own.

@@ -47,6 +47,7 @@ bool QuotaHolds::settle(Limit limit, Hold& hold) {
     lack = lack - books_.size(leavers.emplace_back(hold.endable.back().second));
     hold.endable.pop_back();
   }
+  if (leavers.empty() && !books_.placer.fits(hold.ticket.demand, {})) return false;
   hold.drain = drains_.await(leavers, hold.ticket.job,
                              {Claim::Kind::kSenior, books_.jobs[hold.ticket.job].submitted});
   return true;

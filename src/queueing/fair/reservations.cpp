@@ -42,7 +42,8 @@ bool Reservations::extend(Reservation& reservation) {
   std::optional<Clearing> clearing;
   if (reservation.claim.owed > 0) clearing = find(books_.jobs[ticket.job].queue);
   if (!clearing) clearing = find(std::nullopt);
-  if (!clearing) return false;
+  // A hold that awaits nobody would never expire.
+  if (!clearing || clearing->leavers.empty()) return false;
   const Drain drain = drains_.await(clearing->leavers, ticket.job, reservation.claim);
   if (reservation.jobs == 0) reservation.drain = drain;
   reservation.drain.expiry = sooner(reservation.drain.expiry, drain.expiry);

@@ -41,8 +41,14 @@ Reviews::Reviews(const Books& books, const RunTimes& run_times, Standings& stand
       credit_(books, kEffortPerChange, kEffortPerSecond),
       extra_shares_(books.accounts.queues().size()) {}
 
+bool Reviews::is_urgent() const {
+  // On an idle cluster, whatever a hold awaited has ended, and no other change is coming.
+  const std::optional<Time> first = expiry();
+  return first && (*first <= books_.now || books_.accounts.total_used() == Quota{});
+}
+
 void Reviews::review() {
-  if (!credit_.is_available() && expiry().value_or(Time::max()) > books_.now) return;
+  if (!credit_.is_available() && !is_urgent()) return;
   const auto effort = [&] { return books_.placer.effort() + backlog_.effort() + quota_.effort(); };
   const std::int64_t before = effort();
   drains_.begin_review();

@@ -17,8 +17,9 @@ class Reviews {
   Reviews(const Books& books, const RunTimes& run_times, Standings& standings, Backlog& backlog,
           bool moves);
 
-  /// Makes all holds anew, unless that has been done too often of late and none has expired.
+  /// Makes all holds anew, unless that has been done too often of late and it is not urgent.
   void review();
+  bool is_urgent() const;
   /// When a hold runs out of patience.
   std::optional<Time> expiry() const { return sooner(nodes_.expiry(), quota_.expiry()); }
 

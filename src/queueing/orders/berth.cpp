@@ -44,7 +44,7 @@ class BerthOrder final : public Order {
     run_times_.catch_up();
     if (newcomer_ && backlog_.empty() && starter.try_start(*newcomer_, {})) newcomer_.reset();
     file_newcomer();
-    if (alarm().value_or(Time::max()) <= books_.now) reviews_.review();
+    if (reviews_.is_urgent()) reviews_.review();
     failed_.clear();
     while (start_one(starter)) {
     }

@@ -289,7 +289,7 @@ class Watchdog final : public Observer {
   int events_ = 0;
 };
 
-RC_GTEST_PROP(Simulations, EndAndStartEveryJobThatCanFitIfAllJobsEnd, (std::uint64_t seed)) {
+void simulate_at_random(std::uint64_t seed) {
   RandomWorld world(seed);
   const Cluster cluster = world.cluster();
   const Scheduler::Options rules = random_rules(world, cluster);
@@ -315,6 +315,13 @@ RC_GTEST_PROP(Simulations, EndAndStartEveryJobThatCanFitIfAllJobsEnd, (std::uint
   RC_ASSERT(outcome.started + outcome.never_fit == 80);
   RC_ASSERT(outcome.dropped == outcome.never_fit);
 }
+
+RC_GTEST_PROP(Simulations, EndAndStartEveryJobThatCanFitIfAllJobsEnd, (std::uint64_t seed)) {
+  simulate_at_random(seed);
+}
+
+/// In this world, quota was held for a job that could then not be reached.
+RC_GTEST_PROP(Simulations, LeaveNoJobBehindAHoldOnQuota, ()) { simulate_at_random(17'788'716'206); }
 
 }  // namespace
 }  // namespace berth

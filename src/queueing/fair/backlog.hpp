@@ -42,10 +42,11 @@ class Backlog {
   bool is_family(const Ticket& ticket) const {
     return ticket.demand != books_.jobs[ticket.job].demand;
   }
-  /// Whether `ticket` is that of `other`, or heads a family that may include it.
+  /// Whether `ticket` is `other`, is ahead of it in its line, or heads a family that may include
+  /// it. A job that waits again goes back to its old place, where it hides those behind it.
   bool may_stand_for(const Ticket& ticket, const Ticket& other) const {
-    return is_family(ticket) ? run_times_.class_of(ticket.job) == run_times_.class_of(other.job)
-                             : ticket.job == other.job;
+    return run_times_.class_of(ticket.job) == run_times_.class_of(other.job) &&
+           (is_family(ticket) || (ticket.demand == other.demand && !(other < ticket)));
   }
 
   bool goes_before(const Ticket& a, const Ticket& b, Grounds grounds);

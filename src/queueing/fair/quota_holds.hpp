@@ -20,6 +20,7 @@ class QuotaHolds {
   QuotaHolds(const Books& books, Drains& drains, Backlog& backlog)
       : books_(books), drains_(drains), backlog_(backlog) {}
 
+  bool empty() const { return holds_.empty(); }
   void clear() { holds_.clear(); }
   /// Puts a job forward at each cap above it. The oldest wins.
   void offer_to_caps(const Ticket& ticket);

@@ -43,8 +43,8 @@ Reviews::Reviews(const Books& books, const RunTimes& run_times, Standings& stand
 
 bool Reviews::is_urgent() const {
   // On an idle cluster, whatever a hold awaited has ended, and no other change is coming.
-  const std::optional<Time> first = expiry();
-  return first && (*first <= books_.now || books_.accounts.total_used() == Quota{});
+  if (books_.accounts.total_used() == Quota{}) return nodes_.count() > 0 || !quota_.empty();
+  return expiry().value_or(Time::max()) <= books_.now;
 }
 
 void Reviews::review() {

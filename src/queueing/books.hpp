@@ -21,6 +21,8 @@ struct Books {
   std::int64_t changes = 0;
 
   Quota size(JobId job) const { return placer.size(jobs[job].demand); }
+  /// The largest part of any of the cluster's resources that the job takes.
+  double share(JobId job) const { return accounts.dominant_share(size(job)); }
   /// In seconds, since it was submitted.
   double waited(JobId job) const { return in_seconds(now - jobs[job].submitted); }
   /// So many seconds from now, rounded up, and within a century.

@@ -51,7 +51,7 @@ std::optional<std::vector<JobId>> Defragmenter::plan(JobId job, DemandId demand,
     if (!movers && search.verdict == Verdict::kPinned) break;
     if (!movers) continue;
     for (const JobId mover : *movers)
-      recent_total_ += recent_.emplace_back(books_.now, bulk(mover)).second;
+      recent_total_ += recent_.emplace_back(books_.now, books_.share(mover)).second;
     verdicts_.erase(demand);
     retries_.spend(books_.placer.effort() - effort);
     return movers;
@@ -113,7 +113,7 @@ bool Defragmenter::make_room(JobId job, DemandId demand, int depth, Search& sear
       search.note(Verdict::kNowhereToGo);
       return std::nullopt;
     }
-    if (bulk(other) > search.budget) {
+    if (books_.share(other) > search.budget) {
       search.note(Verdict::kOverBudget);
       return std::nullopt;
     }
@@ -123,10 +123,11 @@ bool Defragmenter::make_room(JobId job, DemandId demand, int depth, Search& sear
   if (!clearing) return false;
 
   std::vector<JobId>& movers = clearing->leavers;
-  std::ranges::sort(movers, {}, [&](JobId mover) { return std::pair(-bulk(mover), mover); });
+  std::ranges::sort(movers, {},
+                    [&](JobId mover) { return std::pair(-books_.share(mover), mover); });
   for (const JobId mover : movers) rehearsal.lift(mover);
   double total = 0;
-  for (const JobId mover : rehearsal.lifted()) total += bulk(mover);
+  for (const JobId mover : rehearsal.lifted()) total += books_.share(mover);
   if (total > search.budget) {
     search.note(Verdict::kOverBudget);
     if (!movers.empty()) search.stuck.insert(movers.front());

@@ -30,7 +30,6 @@ class Defragmenter {
   std::string_view verdict(DemandId demand) const;
 
   Retries& retries() { return retries_; }
-  const Retries& retries() const { return retries_; }
 
  private:
   enum class Verdict : std::uint8_t { kPinned, kNowhereToGo, kOverBudget };
@@ -52,7 +51,6 @@ class Defragmenter {
     void note(Verdict cause) { verdict = std::max(verdict, cause); }
   };
 
-  double bulk(JobId job) const { return books_.accounts.dominant_share(books_.size(job)); }
   double budget_left();
   bool is_movable(JobId id, Search& search) const;
   bool has_somewhere_to_go(DemandId demand, Search& search);

@@ -5,7 +5,7 @@
 namespace berth {
 namespace {
 
-/// A unit of effort takes about 20 ns, so these searches add about 1 µs to each change.
+/// Enough to search a cluster of a few nodes after every change.
 constexpr std::int64_t kEffortPerChange = 64;
 constexpr double kEffortPerSecond = 50;
 /// Enough to search 10,000 busy nodes ten times.

@@ -10,10 +10,12 @@
 
 namespace berth {
 
+bool Scheduler::may_move(const Ticket& ticket, Access access) {
+  return defragmenter_ && !ticket.elastic && defragmenter_->may_plan(ticket.demand, access);
+}
+
 bool Scheduler::try_moves(const Ticket& ticket, Access access) {
-  if (!defragmenter_ || ticket.elastic || !defragmenter_->may_plan(ticket.demand, access)) {
-    return false;
-  }
+  if (!may_move(ticket, access)) return false;
   std::optional<std::vector<JobId>> movers = defragmenter_->plan(ticket.job, ticket.demand, access);
   if (!movers) return false;
   begin_plan(ticket.job, *std::move(movers), Decision::Kind::kMove);
@@ -116,7 +118,6 @@ void Scheduler::keep_room() {
   if (lacking == wanted_room_.end() || !defragmenter_->may_plan(*lacking, {})) return;
   std::optional<std::vector<JobId>> movers = defragmenter_->plan(token, *lacking, {});
   if (!movers) return;
-  for (const JobId mover : *movers) park_members(books_.jobs[mover]);
   begin_plan(token, *std::move(movers), Decision::Kind::kMove);
 }
 

@@ -172,8 +172,7 @@ std::optional<std::vector<JobId>> Preemptor::search(Claim& claim, JobId job) {
   // still borrowing. For a priority the largest do, so that no victim could reclaim its room.
   const double sign = claim.entitled.empty() ? -1 : 1;
   std::ranges::sort(clearing->leavers, {}, [&](JobId victim) {
-    return std::tuple(!books_.jobs[victim].gang,
-                      sign * books_.accounts.dominant_share(books_.size(victim)), victim);
+    return std::tuple(!books_.jobs[victim].gang, sign * books_.share(victim), victim);
   });
   Rehearsal rehearsal(books_);
   for (const JobId victim : clearing->leavers) {

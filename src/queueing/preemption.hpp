@@ -35,7 +35,6 @@ class Preemptor {
   std::string_view verdict(const Ticket& ticket) const;
 
   Retries& retries() { return retries_; }
-  const Retries& retries() const { return retries_; }
 
  private:
   /// One search for victims.

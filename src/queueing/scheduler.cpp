@@ -126,8 +126,8 @@ std::span<const Decision> Scheduler::decide() {
 
 std::optional<Time> Scheduler::alarm() const {
   std::optional<Time> alarm = order_->alarm();
-  if (preemptor_) alarm = sooner(alarm, std::as_const(*preemptor_).retries().alarm());
-  if (defragmenter_) alarm = sooner(alarm, std::as_const(*defragmenter_).retries().alarm());
+  if (preemptor_) alarm = sooner(alarm, preemptor_->retries().alarm());
+  if (defragmenter_) alarm = sooner(alarm, defragmenter_->retries().alarm());
   return alarm;
 }
 
@@ -141,8 +141,7 @@ bool Scheduler::may_start(const Ticket& ticket, Access access) {
   Placer& placer = books_.placer;
   if (placer.is_within_free(ticket.demand, access.open) &&
       books_.accounts.allows(books_.jobs[ticket.job].queue, placer.size(ticket.demand)) &&
-      (placer.has_room(ticket.demand, access.open) ||
-       (defragmenter_ && !ticket.elastic && defragmenter_->may_plan(ticket.demand, access)))) {
+      (placer.has_room(ticket.demand, access.open) || may_move(ticket, access))) {
     return true;
   }
   return preemptor_ && preemptor_->may_plan(ticket);

@@ -105,6 +105,7 @@ class Scheduler final : private Starter {
   void run(JobId id);
   void park_members(const Job& gang);
 
+  bool may_move(const Ticket& ticket, Access access);
   bool try_moves(const Ticket& ticket, Access access);
   bool try_evictions(const Ticket& ticket, Access access);
   void begin_plan(JobId claimant, std::vector<JobId> leavers, Decision::Kind kind);

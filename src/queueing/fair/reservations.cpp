@@ -18,7 +18,7 @@ constexpr std::size_t kMostJobs = 16;
 bool Reservations::reserve(const Ticket& ticket, Claim claim) {
   if (books_.placer.fits(ticket.demand, {})) return true;
   Reservation reservation{ticket, claim};
-  const double part = books_.accounts.dominant_share(books_.size(ticket.job));
+  const double part = books_.share(ticket.job);
   const std::size_t most = std::min(backlog_.line_length(ticket), kMostJobs);
   const double room = std::clamp(claim.owed, kPartOfCluster, kMostOwed);
   while (extend(reservation)) {

@@ -21,7 +21,7 @@ constexpr std::size_t kMostReservations = 2;
 constexpr std::size_t kMostReservationsWithMoves = 1;
 constexpr int kMostConsidered = 8;
 
-/// Reviews then add about half a microsecond to each start and stop.
+/// What reviews may spend, as `Credit` counts it. Fewer reviews lengthen the worst waits.
 constexpr double kEffortPerChange = 30;
 constexpr double kEffortPerSecond = 1;
 constexpr double kSavings = 500;
@@ -74,8 +74,7 @@ void Reviews::forget(const Ticket& ticket) {
 void Reviews::on_start(JobId job) {
   drains_.on_start(job);
   if (!senior_ || senior_->job != job || !senior_is_extra_) return;
-  extra_shares_[books_.jobs[job].queue] += extras_[job] =
-      books_.accounts.dominant_share(books_.size(job));
+  extra_shares_[books_.jobs[job].queue] += extras_[job] = books_.share(job);
 }
 
 void Reviews::on_stop(JobId job) {
@@ -179,7 +178,7 @@ void Reviews::reserve_in_turn() {
     const std::optional<Ticket> ticket = next_large_job();
     if (!ticket) return;
     // The more of the cluster that a job would idle, the longer it waits first.
-    const double part = books_.accounts.dominant_share(books_.size(ticket->job));
+    const double part = books_.share(ticket->job);
     const bool is_early =
         !moves_ && books_.waited(ticket->job) < part * run_times_.long_wait(ticket->job);
     if (!is_early && !nodes_.is_held_for(ticket->job)) nodes_.reserve(*ticket, {});

@@ -84,10 +84,9 @@ ClassId RunTimes::class_for(QueueId queue, Share gpus, std::optional<Time> limit
   return entry->second;
 }
 
-ClassId RunTimes::classify(JobId id) {
+void RunTimes::classify(JobId id) {
   const Job& job = books_.jobs[id];
   jobs_.reach(id) = {class_for(job.queue, books_.size(id).gpus, job.time_limit, job.service)};
-  return jobs_[id].id;
 }
 
 void RunTimes::started(JobId id) {
@@ -196,7 +195,7 @@ bool RunTimes::may_not_end(JobId id) const {
 
 double RunTimes::long_wait(JobId job) const {
   const double waits = std::min(recent_waits_[books_.jobs[job].queue], kMostForWaits * typical());
-  const double part = books_.accounts.dominant_share(books_.size(job));
+  const double part = books_.share(job);
   return (typical() + waits) * (1 + kBulkWeight * std::min(1.0, std::pow(part / kBulky, 2)));
 }
 

@@ -28,7 +28,7 @@ class RunTimes {
   explicit RunTimes(const Books& books);
 
   /// Puts a job in its class, which `class_of` gives from then on.
-  ClassId classify(JobId id);
+  void classify(JobId id);
   ClassId class_of(JobId job) const { return jobs_[job].id; }
 
   void started(JobId id);

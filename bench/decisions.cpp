@@ -38,8 +38,8 @@ void make_unique(Workload& workload) {
   for (TraceJob& job : workload.jobs) {
     demands.push_back(workload.demands[job.demand]);
     job.demand = static_cast<std::uint32_t>(demands.size() - 1);
-    shave(demands.back().front().request.resources.cpu);
-    shave(demands.back().front().request.resources.memory);
+    shave(demands.back().roles.front().request.resources.cpu);
+    shave(demands.back().roles.front().request.resources.memory);
   }
   workload.demands = std::move(demands);
 }

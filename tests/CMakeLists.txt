@@ -18,6 +18,6 @@ function(berth_tests layer)
     PROPERTIES ENVIRONMENT RC_PARAMS=seed=1)
 endfunction()
 
-foreach(layer model placement queueing sim os formats report cli)
+foreach(layer model topology placement queueing sim os formats report cli)
   add_subdirectory(${layer})
 endforeach()

@@ -90,7 +90,7 @@ int elastic_of(const Record& record, std::optional<std::int64_t> workers) {
 void check_totals(const Record& record, Field cause, const Demand& demand) {
   const auto check = [&](std::int64_t max, std::string_view what, auto of_one_worker) {
     std::int64_t left = max;
-    for (const auto& [fewest, request, elastic] : demand) {
+    for (const auto& [fewest, request, elastic, groups] : demand.roles) {
       const std::int64_t each = of_one_worker(request);
       if (each > left / (fewest + elastic)) {
         record.refuse(
@@ -114,10 +114,10 @@ Demand to_demand(const Record& record, Splitter& splitter) {
   const std::optional<std::int64_t> workers = record.whole(Field::kWorkers, 1, kMaxWorkersPerJob);
   const int elastic = elastic_of(record, workers);
   // Only pods have thousandths of a GPU, and a pod is one worker however large.
-  if (!workers && !record.text(Field::kGpuMilli).empty()) return {{1, std::move(request)}};
+  if (!workers && !record.text(Field::kGpuMilli).empty()) return Demand::of(1, std::move(request));
   if (!workers) return splitter.split(std::move(request));
 
-  Demand demand{{static_cast<int>(*workers) - elastic, std::move(request), elastic}};
+  Demand demand{{{static_cast<int>(*workers) - elastic, std::move(request), elastic}}};
   check_totals(record, Field::kWorkers, demand);
   return demand;
 }
@@ -150,18 +150,19 @@ std::uint32_t DemandReader::read(const Record& record) {
 }
 
 void DemandReader::add_roles(const Record& record, Demand& gang) {
-  for (Role& role : to_demand(record, splitter_)) {
+  for (Role& role : to_demand(record, splitter_).roles) {
     // Traces often have a row for each worker.
-    if (const auto like = std::ranges::find(gang, role.request, &Role::request);
-        like != gang.end()) {
+    if (const auto like = std::ranges::find(gang.roles, role.request, &Role::request);
+        like != gang.roles.end()) {
       like->workers += role.workers;
       like->elastic += role.elastic;
     } else {
-      const auto place = std::ranges::upper_bound(gang, size_of(role), std::greater(), size_of);
-      gang.insert(place, std::move(role));
+      const auto place =
+          std::ranges::upper_bound(gang.roles, size_of(role), std::greater(), size_of);
+      gang.roles.insert(place, std::move(role));
     }
   }
-  if (gang.size() > kMaxRoles) {
+  if (gang.roles.size() > kMaxRoles) {
     record.refuse(
         Field::kGang,
         fmt::format("has over {} kinds of worker; check that the column names jobs", kMaxRoles));

@@ -31,8 +31,8 @@ Demand even_split(const Request& whole, std::int64_t workers) {
   const std::int64_t size = whole.gpus / workers;
   const auto larger = static_cast<int>(whole.gpus % workers);
   Demand demand;
-  if (larger > 0) demand.push_back({larger, part_of(whole, size + 1)});
-  demand.push_back({static_cast<int>(workers) - larger, part_of(whole, size)});
+  if (larger > 0) demand.roles.push_back({larger, part_of(whole, size + 1)});
+  demand.roles.push_back({static_cast<int>(workers) - larger, part_of(whole, size)});
   return demand;
 }
 
@@ -104,11 +104,7 @@ Splitter::Splitter(const Cluster& cluster) {
 }
 
 Demand Splitter::split(Request whole) {
-  const auto unsplit = [&] {
-    Demand demand(1);
-    demand[0].request = std::move(whole);
-    return demand;
-  };
+  const auto unsplit = [&] { return Demand::of(1, std::move(whole)); };
   if (whole.gpus <= fewest_gpus_) return unsplit();
   const std::vector<Group>& allowed = groups(whole.constraint);
   const auto largest = std::ranges::find_if(

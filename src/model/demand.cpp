@@ -27,7 +27,7 @@ std::optional<Share> Request::share_of(Bytes device_memory) const {
 
 Share gpu_volume(const Demand& demand, Bytes device_memory) {
   Share volume;
-  for (const auto& [workers, request, elastic] : demand) {
+  for (const auto& [workers, request, elastic, groups] : demand.roles) {
     volume += workers * (request.gpus * request.share_of(device_memory).value_or(kWholeGpu));
   }
   return volume;

@@ -48,25 +48,70 @@ struct Request {
   }
 };
 
+/// How close together some workers are to be. Each is a level of the cluster, below the top.
+struct Closeness {
+  /// They wait until one domain of this level has room for them all.
+  std::optional<int> require{};
+  /// They keep to as few domains of this level as they can, but do not wait for that.
+  std::optional<int> prefer{};
+
+  bool operator==(const Closeness&) const = default;
+
+  template <class Hash>
+  friend Hash AbslHashValue(Hash hash, const Closeness& c) {
+    return Hash::combine(std::move(hash), c.require, c.prefer);
+  }
+};
+
+/// Parts a role's workers into sub-groups of consecutive ranks.
+struct Grouping {
+  /// It divides both the role's fewest workers and its elastic ones.
+  int size = 1;
+  /// Of each group.
+  Closeness closeness{};
+
+  bool operator==(const Grouping&) const = default;
+
+  template <class Hash>
+  friend Hash AbslHashValue(Hash hash, const Grouping& g) {
+    return Hash::combine(std::move(hash), g.size, g.closeness);
+  }
+};
+
 /// Workers that are alike.
 struct Role {
   /// The fewest that the job can run with.
   int workers = 1;
   Request request{};
-  /// How many more it can use. A driver submits each of these on its own, as a member of the gang.
+  /// How many more it can use. A driver submits each group of these as a member of the gang.
   int elastic = 0;
+  Grouping groups{};
 
   bool operator==(const Role&) const = default;
 
   template <class Hash>
   friend Hash AbslHashValue(Hash hash, const Role& role) {
-    return Hash::combine(std::move(hash), role.workers, role.request, role.elastic);
+    return Hash::combine(std::move(hash), role.workers, role.request, role.elastic, role.groups);
   }
 };
 
-/// All that a job needs: its workers start together or not at all. Roles are placed in order, so
-/// the largest workers come first.
-using Demand = std::vector<Role>;
+/// All that a job needs: its workers start together or not at all.
+struct Demand {
+  /// They are placed in order, so the largest workers come first.
+  std::vector<Role> roles{};
+  /// Of all the workers, elastic ones too.
+  Closeness closeness{};
+
+  /// A job of so many like workers.
+  static Demand of(int workers, Request request) { return {{{workers, std::move(request)}}}; }
+
+  bool operator==(const Demand&) const = default;
+
+  template <class Hash>
+  friend Hash AbslHashValue(Hash hash, const Demand& demand) {
+    return Hash::combine(std::move(hash), demand.roles, demand.closeness);
+  }
+};
 
 /// The GPU capacity that `demand` takes on devices of `device_memory`.
 Share gpu_volume(const Demand& demand, Bytes device_memory);

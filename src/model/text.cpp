@@ -46,8 +46,8 @@ std::string describe(const Request& request, const Cluster& cluster) {
 
 std::string describe(const Demand& demand, const Cluster& cluster) {
   std::vector<std::string> parts;
-  for (const auto& [workers, request, elastic] : demand) {
-    const bool alone = demand.size() == 1 && workers + elastic == 1;
+  for (const auto& [workers, request, elastic, groups] : demand.roles) {
+    const bool alone = demand.roles.size() == 1 && workers + elastic == 1;
     const std::string count = elastic > 0
                                   ? fmt::format("{} to {} workers", workers, workers + elastic)
                                   : counted(workers, "worker");

@@ -7,5 +7,5 @@ berth_layer(placement
     policies/spread.cpp
     pricing/blocks.cpp pricing/crumbs.cpp pricing/forecast.cpp pricing/holes.cpp
     pricing/price_list.cpp pricing/scarcity.cpp
-  PUBLIC berth::model absl::flat_hash_map absl::function_ref absl::inlined_vector
+  PUBLIC berth::topology absl::flat_hash_map absl::function_ref absl::inlined_vector
   PRIVATE absl::btree absl::flat_hash_set fmt::fmt)

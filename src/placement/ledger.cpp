@@ -40,7 +40,8 @@ Ledger::Transaction::~Transaction() {
   if (--ledger_.open_transactions_ == 0) undo.clear();
 }
 
-Ledger::Ledger(const Cluster& cluster) : catalog_(cluster), index_(cluster.nodes.size()) {
+Ledger::Ledger(const Cluster& cluster)
+    : catalog_(cluster), index_(cluster.nodes.size()), journal_(cluster.nodes.size()) {
   for (const Node& node : cluster.nodes) {
     accounts_.add({{node.capacity, decltype(Room::gpus)(node.gpus, kWholeGpu)}});
   }
@@ -100,6 +101,7 @@ void Ledger::refile(NodeId node) {
   }
   std::ranges::sort(state.holes);
   index_.update(node, state);
+  journal_.note(node);
 }
 
 void Ledger::refile_all() {

@@ -8,6 +8,8 @@
 #include <absl/container/inlined_vector.h>
 
 #include "berth/placement/index.hpp"
+#include "berth/placement/journal.hpp"
+#include "berth/topology/gpu_list.hpp"
 
 namespace berth {
 
@@ -17,8 +19,8 @@ struct Seat {
   const Ask* ask = nullptr;
   /// Taken of each of `gpus`.
   Share share{};
-  /// Device numbers on the node.
-  absl::InlinedVector<std::uint16_t, 8> gpus{};
+  /// In ring order, where the policy minds links.
+  GpuList gpus{};
 
   Share gpu_volume() const { return static_cast<std::int64_t>(gpus.size()) * share; }
   bool operator==(const Seat&) const = default;
@@ -77,6 +79,7 @@ class Ledger {
 
   const Catalog& catalog() const { return catalog_; }
   const Index& index() const { return index_; }
+  const Journal& journal() const { return journal_; }
   const Room& room(NodeId node) const { return accounts_[node]; }
   const Resources& free(NodeId node) const { return accounts_[node].free; }
   /// What is free of each of the node's GPUs, by device number.
@@ -100,6 +103,7 @@ class Ledger {
 
   Catalog catalog_;
   Index index_;
+  Journal journal_;
   IdVector<NodeId, Account> accounts_;
   Share allocated_;
   Share fenced_free_;

@@ -15,7 +15,7 @@ namespace {
 std::unique_ptr<Policy> make_policy(Ledger& ledger, const NodePlacer::Options& options) {
   absl::btree_map<AskId, Precedent> by_ask;
   for (const auto& [demand, jobs] : options.history) {
-    for (const auto& [workers, request, elastic] : *demand) {
+    for (const auto& [workers, request, elastic, groups] : demand->roles) {
       const Ask& ask = ledger.ask(request);
       by_ask.try_emplace(ask.id, Precedent{&ask}).first->second.workers += jobs * workers;
     }
@@ -28,7 +28,7 @@ std::unique_ptr<Policy> make_policy(Ledger& ledger, const NodePlacer::Options& o
 
 absl::InlinedVector<Crew, 1> compile(Ledger& ledger, const Demand& demand) {
   absl::InlinedVector<Crew, 1> crews;
-  for (const Role& role : demand) crews.push_back({&ledger.ask(role.request), role.workers});
+  for (const Role& role : demand.roles) crews.push_back({&ledger.ask(role.request), role.workers});
   return crews;
 }
 
@@ -74,7 +74,7 @@ NodePlacer::NodePlacer(const Cluster& cluster, const Options& options)
       capacity_(capacity_of(cluster)) {}
 
 DemandId NodePlacer::add_demand(const Demand& demand) {
-  Enrolled enrolled{compile(ledger_, demand), demand.front()};
+  Enrolled enrolled{compile(ledger_, demand), demand.roles.front()};
   for (const auto& [ask, workers] : enrolled.crews) {
     const std::int64_t devices = std::int64_t{workers} * ask->gpus();
     enrolled.least_gpu += devices * std::min(ask->need->least_share, kWholeGpu);
@@ -95,8 +95,8 @@ DemandId NodePlacer::enrol(const Demand& demand) {
   const auto fits_alone = [&](const Crew& crew) {
     return room_when_empty(ledger_.catalog(), crew) == crew.workers;
   };
-  demands_[id].can_fit =
-      std::ranges::all_of(crews(id), fits_alone) && (demand.size() == 1 || fits_when_empty(demand));
+  demands_[id].can_fit = std::ranges::all_of(crews(id), fits_alone) &&
+                         (demand.roles.size() == 1 || fits_when_empty(demand));
   return id;
 }
 
@@ -106,7 +106,7 @@ std::optional<DemandId> NodePlacer::family(DemandId demand) {
   if (!role) return std::nullopt;
   const auto [entry, is_new] = families_.try_emplace(*role);
   if (is_new) {
-    Enrolled& added = demands_[entry->second = add_demand({*role})];
+    Enrolled& added = demands_[entry->second = add_demand({{*role}})];
     // Less GPU memory can admit a smaller card, of which it takes more.
     added.most.gpus = added.least_gpu;
   }
@@ -188,9 +188,7 @@ bool NodePlacer::seat_by_policy(std::span<const Crew> crews, Placement& placemen
       if (!cheapest) return false;
       const NodeId node = policy_->pick_node(ask).value_or(*cheapest);
       if (is_watched) rationale_.push_back(explain_choice(ledger_, *policy_, ask, node));
-      placement.push_back(take_seat(ledger_, node, ask, [&](const Cohort& cohort, auto free) {
-        return policy_->pick_gpu(cohort, free, ask);
-      }));
+      placement.push_back(take_seat(ledger_, node, ask, policy_.get()));
     }
   }
   transaction.commit();

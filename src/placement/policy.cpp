@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include <fmt/format.h>
 
@@ -18,6 +19,14 @@ std::size_t gpu_with(std::span<const Share> free, Share hole) {
   return static_cast<std::size_t>(std::ranges::find(free, hole) - free.begin());
 }
 
+GpuList first_whole_gpus(std::span<const Share> free, int count) {
+  GpuList gpus;
+  for (std::uint16_t gpu = 0; std::cmp_less(gpus.size(), count); ++gpu) {
+    if (free[gpu] == kWholeGpu) gpus.push_back(gpu);
+  }
+  return gpus;
+}
+
 std::string Policy::describe_cost(const Cohort& cohort, const Ask& ask) {
   return fmt::format("score {:.4g}", 0 - cost(cohort, ask));
 }
@@ -25,7 +34,7 @@ std::string Policy::describe_cost(const Cohort& cohort, const Ask& ask) {
 std::span<const PolicyInfo> policies() {
   static constexpr auto kPolicies = std::to_array<PolicyInfo>({
       {"berth", "prices each hole by the demand that it can still serve", make_berth, false,
-       "berth"},
+       "berth", true},
       {"fgd", "fragmentation gradient descent", make_fgd, true},
       {"binpack", "Volcano's bin-packing, weighing GPU 10, CPU 2, memory 1", make_binpack},
       {"spread", "kube-scheduler's least-allocated score", make_spread},

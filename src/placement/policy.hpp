@@ -17,6 +17,8 @@ std::size_t gpu_with(std::span<const Share> free, Share hole);
 /// The number of the first GPU with the least free that still takes the share of `ask`.
 std::size_t tightest_gpu(const Cohort& cohort, std::span<const Share> free, const Ask& ask);
 
+GpuList first_whole_gpus(std::span<const Share> free, int count);
+
 /// Decides where a worker goes, among the places where it fits. A policy never refuses a worker,
 /// and never changes the ledger.
 class Policy {
@@ -39,6 +41,13 @@ class Policy {
   /// tightest that fits.
   virtual std::size_t pick_gpu(const Cohort& cohort, std::span<const Share> free, const Ask& ask) {
     return tightest_gpu(cohort, free, ask);
+  }
+
+  /// Which `count` of the chosen node's wholly free GPUs go together, and in what order. By
+  /// default the lowest-numbered.
+  virtual GpuList pick_whole_gpus(const Cohort& /*cohort*/, std::span<const Share> free,
+                                  int count) {
+    return first_whole_gpus(free, count);
   }
 
   /// What `cost` means for this cohort, in a few words.
@@ -78,6 +87,9 @@ struct PolicyInfo {
   bool needs_history = false;
   /// The name of the queue order that it comes with.
   std::string_view order = "skip";
+  /// Gangs keep close together without asking to, loose jobs fill used domains first, and clearings
+  /// favour good links. Under any other policy only what a job asks for is honoured.
+  bool minds_topology = false;
 };
 
 /// The built-in policies, the default first.

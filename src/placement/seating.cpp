@@ -4,8 +4,6 @@
 #include <numeric>
 #include <vector>
 
-#include "berth/placement/policy.hpp"
-
 namespace berth {
 namespace {
 
@@ -32,6 +30,21 @@ std::optional<std::size_t> seat_in_order(Ledger& ledger, std::span<const Crew> c
 
 }  // namespace
 
+Seat take_seat(Ledger& ledger, NodeId node, const Ask& ask, Policy* policy) {
+  const Cohort& cohort = ledger.index().cohort_of(node);
+  const std::span<const Share> free = ledger.free_gpus(node);
+  Seat seat{node, &ask, ask.share(cohort.state.pool)};
+  if (ask.gpus() == 1 && seat.share < kWholeGpu) {
+    seat.gpus.push_back(policy ? policy->pick_gpu(cohort, free, ask)
+                               : tightest_gpu(cohort, free, ask));
+  } else if (ask.gpus() > 0) {
+    seat.gpus = policy ? policy->pick_whole_gpus(cohort, free, ask.gpus())
+                       : first_whole_gpus(free, ask.gpus());
+  }
+  ledger.take(seat);
+  return seat;
+}
+
 std::optional<Seat> take_tightest_seat(Ledger& ledger, const Ask& ask) {
   std::optional<std::pair<Share, NodeId>> best;
   ledger.index().for_each_fit(ask, 0, [&](const Cohort& cohort, NodeId node, Stamp) {
@@ -39,9 +52,7 @@ std::optional<Seat> take_tightest_seat(Ledger& ledger, const Ask& ask) {
     best = std::min(best.value_or(offer), offer);
   });
   if (!best) return std::nullopt;
-  return take_seat(ledger, best->second, ask, [&](const Cohort& cohort, auto free) {
-    return tightest_gpu(cohort, free, ask);
-  });
+  return take_seat(ledger, best->second, ask, nullptr);
 }
 
 bool seat_tightly(Ledger& ledger, std::span<const Crew> crews, Placement& placement) {

@@ -2,28 +2,16 @@
 
 // Taking seats in the ledger, with or without a policy.
 
-#include <cstdint>
 #include <optional>
 #include <span>
-#include <utility>
 
-#include "berth/placement/ledger.hpp"
+#include "berth/placement/policy.hpp"
 
 namespace berth {
 
-/// Whole GPUs are the lowest-numbered free ones; `pick_gpu(cohort, free)` places a share.
-template <class PickGpu>
-Seat take_seat(Ledger& ledger, NodeId node, const Ask& ask, PickGpu pick_gpu) {
-  const Cohort& cohort = ledger.index().cohort_of(node);
-  const std::span<const Share> free = ledger.free_gpus(node);
-  Seat seat{node, &ask, ask.share(cohort.state.pool)};
-  if (ask.gpus() == 1 && seat.share < kWholeGpu) seat.gpus.push_back(pick_gpu(cohort, free));
-  for (std::uint16_t gpu = 0; std::cmp_less(seat.gpus.size(), ask.gpus()); ++gpu) {
-    if (free[gpu] == kWholeGpu) seat.gpus.push_back(gpu);
-  }
-  ledger.take(seat);
-  return seat;
-}
+/// The worker must fit. Without a policy, a share takes the tightest hole, and whole GPUs are the
+/// lowest-numbered.
+Seat take_seat(Ledger& ledger, NodeId node, const Ask& ask, Policy* policy);
 
 /// Seats a worker where it leaves the least GPU, if it fits anywhere.
 std::optional<Seat> take_tightest_seat(Ledger& ledger, const Ask& ask);

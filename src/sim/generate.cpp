@@ -74,7 +74,7 @@ class Tailor {
       const std::string& model = cluster_.nodes[any_gpu_(random_)].gpu_model;
       if (!model.empty()) request.constraint.gpu_models = {model};
     }
-    return {{workers(type), std::move(request)}};
+    return Demand::of(workers(type), std::move(request));
   }
 
  private:

@@ -10,7 +10,7 @@ namespace {
 /// With the elastic workers too, since that is how a duration is measured.
 std::vector<Share> full_volumes(const Cluster& cluster, std::vector<Demand> demands) {
   for (Demand& demand : demands) {
-    for (Role& role : demand) role.workers += std::exchange(role.elastic, 0);
+    for (Role& role : demand.roles) role.workers += std::exchange(role.elastic, 0);
   }
   return gpu_volumes(cluster, {std::move(demands)});
 }

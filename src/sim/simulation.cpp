@@ -184,11 +184,11 @@ class Simulation {
 
   void submit_members(JobId gang) {
     const TraceJob& job = *slots_[gang].job;
-    for (const Role& role : workload_.demands[job.demand]) {
+    for (const Role& role : workload_.demands[job.demand].roles) {
       slots_[gang].most_workers += role.workers + role.elastic;
       if (role.elastic == 0) continue;
       const auto [worker, is_new] = single_workers_.try_emplace(&role);
-      if (is_new) worker->second = placer_.enrol({{1, role.request}});
+      if (is_new) worker->second = placer_.enrol(Demand::of(1, role.request));
       for (int i = 0; i < role.elastic; ++i) {
         const JobId member = new_slot();
         slots_[member] = {.job = &job, .demand = worker->second, .gang = gang};
@@ -350,7 +350,7 @@ std::vector<Share> gpu_volumes(const Cluster& cluster, const Workload& workload)
   std::vector<Share> volumes;
   volumes.reserve(workload.demands.size());
   for (const Demand& demand : workload.demands) {
-    volumes.push_back(gpu_volume(demand, largest_allowed(demand.front().request)));
+    volumes.push_back(gpu_volume(demand, largest_allowed(demand.roles.front().request)));
   }
   return volumes;
 }

@@ -51,7 +51,8 @@ std::size_t peak_workers(const Workload& workload) {
   std::vector<std::pair<Time, std::int64_t>> changes;
   for (const TraceJob& job : workload.jobs) {
     std::int64_t workers = 0;
-    for (const Role& role : workload.demands[job.demand]) workers += role.workers + role.elastic;
+    for (const Role& role : workload.demands[job.demand].roles)
+      workers += role.workers + role.elastic;
     changes.emplace_back(job.submit, workers);
     // Even a job that takes no time needs room for a moment.
     const std::optional<Time> duration = job.duration;

@@ -162,7 +162,8 @@ TEST(Alibaba, PodsBecomeJobs) {
                           "cpu at 20000 for 0: no GPU, 2 CPUs"));
   EXPECT_EQ(inputs.cluster.nodes.at(0).capacity, (Resources{64 * kCore, kGibibyte}));
   EXPECT_THAT(inputs.notes, IsEmpty());
-  EXPECT_EQ(parse_inputs("4x2", "num_gpu,gpu_milli\n8,1000").jobs.demands.at(0).at(0).workers, 1);
+  EXPECT_EQ(parse_inputs("4x2", "num_gpu,gpu_milli\n8,1000").jobs.demands.at(0).roles.at(0).workers,
+            1);
   expect_jobs_refused({
       {"num_gpu,gpu_milli\n2,500", R"(jobs:2: gpu_milli: "500" does not suit)"},
       {"num_gpu,creation_time,deletion_time\n1,9,8", R"(jobs:2: deletion_time: "8" is before)"},

@@ -164,8 +164,8 @@ TEST(NamedResources, AreTheColumnsThatBothFilesHave) {
   const Inputs inputs = parse_inputs("gpus,RDMA,tpus,disk,owner,fpga\n8,4,1,1Ti,ann,1",
                                      "gpus,tpus,rdma,disk,owner,seats\n1,0,2,,bob,1\n1,1,,1Ki,,");
   EXPECT_THAT(inputs.cluster.resource_names, ElementsAre("rdma", "tpus", "disk"));
-  EXPECT_THAT(inputs.jobs.demands.at(0)[0].request.resources.named, ElementsAre(Count{2}));
-  EXPECT_THAT(inputs.jobs.demands.at(1)[0].request.resources.named,
+  EXPECT_THAT(inputs.jobs.demands.at(0).roles[0].request.resources.named, ElementsAre(Count{2}));
+  EXPECT_THAT(inputs.jobs.demands.at(1).roles[0].request.resources.named,
               ElementsAre(Count{0}, Count{1}, Count{1024}));
   EXPECT_THAT(inputs.notes,
               ElementsAre(HasSubstr("cluster:1: owner:"), HasSubstr("cluster:1: fpga:"),

@@ -33,7 +33,7 @@ inline std::vector<Queue> listed(const Queues& queues) { return {queues.begin(),
 
 /// Of the first job.
 inline Request request_in(std::string_view text) {
-  return parse_inputs("4x8", text).jobs.demands.at(0).at(0).request;
+  return parse_inputs("4x8", text).jobs.demands.at(0).roles.at(0).request;
 }
 
 struct Refusal {

@@ -46,7 +46,7 @@ TEST(Describe, NamesAllThatADemandAsksFor) {
                         .share = kWholeGpu,
                         .resources = {Millicores{3500}, 512 * kMebibyte, {Count{2}}},
                         .constraint = {{"A100", "H100"}, {{"zone", "a"}}}};
-  EXPECT_EQ(describe(Demand{{4, request}}, {.resource_names = {"rdma"}}),
+  EXPECT_EQ(describe(Demand::of(4, request), {.resource_names = {"rdma"}}),
             "4 workers of 8 GPUs (A100 or H100), 3.5 CPUs, 512Mi memory, 2 rdma, label zone=a");
 }
 

@@ -95,7 +95,7 @@ class Game {
     std::vector<PastDemand> history;
     demands.resize(12);
     for (Demand& demand : demands) {
-      demand = {{1, world.request()}};
+      demand = Demand::of(1, world.request());
       if (policy.needs_history && world.below(2) == 0)
         history.push_back({&demand, 1 + world.below(5)});
     }
@@ -166,7 +166,7 @@ RC_GTEST_PROP(Index, ChoosesAsAScanOfAllNodesDoes, (std::uint64_t seed)) {
     Game game(seed, Spy::on(policy));
     // With this many asks known, later ones are ranked through stand-ins.
     for (int i = 0; i < 1024 && seed % 2 == 0 && policy.name == "berth"; ++i) {
-      game.placer->enrol({{1, {.resources = {Millicores{i}}}}});
+      game.placer->enrol(Demand::of(1, {.resources = {Millicores{i}}}));
     }
     for (int step = 0; step < kSteps; ++step) {
       game.maybe_release();
@@ -175,7 +175,7 @@ RC_GTEST_PROP(Index, ChoosesAsAScanOfAllNodesDoes, (std::uint64_t seed)) {
       if (!game.placer->can_fit(id)) continue;
       game.placer->expect(id);
       const bool has_room = game.placer->has_room(id, {});
-      const auto expected = scan(game, demand[0].request, *game.placer->crews(id)[0].ask);
+      const auto expected = scan(game, demand.roles[0].request, *game.placer->crews(id)[0].ask);
       const Placement* placement = game.place(id);
       RC_ASSERT(has_room == expected.has_value() && has_room == (placement != nullptr));
       if (has_room && policy.name != "random") RC_ASSERT(bool{expected == placement->front().node});
@@ -199,7 +199,7 @@ bool has_room(std::vector<PlainNode> nodes, const Role& role) {
 
 bool serves(const Placement& placement, const Demand& demand, const Cluster& cluster) {
   std::size_t next = 0;
-  for (const auto& [workers, request, elastic] : demand) {
+  for (const auto& [workers, request, elastic, groups] : demand.roles) {
     for (int worker = 0; worker < workers; ++worker) {
       const Seat& seat = placement.at(next++);
       if (!request.constraint.allows(cluster[seat.node]) ||
@@ -216,15 +216,16 @@ RC_GTEST_PROP(Gangs, StartWholeExactlyWhenTheyFitOrChangeNothing, (std::uint64_t
   Game game(seed, policies()[seed % policies().size()]);
   for (int step = 0; step < kSteps; ++step) {
     game.maybe_release();
-    Demand demand{{1 + game.world.below(6), game.world.request()}};
-    if (game.world.below(3) == 0) demand.push_back({1 + game.world.below(3), game.world.request()});
+    Demand demand{{{1 + game.world.below(6), game.world.request()}}};
+    if (game.world.below(3) == 0)
+      demand.roles.push_back({1 + game.world.below(3), game.world.request()});
     const DemandId id = game.placer->enrol(demand);
     const bool can_fit = game.placer->can_fit(id);
     if (can_fit) game.placer->expect(id);
-    const bool fits = has_room(game.plain, demand[0]);
+    const bool fits = has_room(game.plain, demand.roles[0]);
     const Placement* placement = can_fit ? game.place(id) : nullptr;
-    if (demand.size() == 1) {
-      RC_ASSERT(can_fit == has_room(plain_nodes(game.cluster), demand[0]));
+    if (demand.roles.size() == 1) {
+      RC_ASSERT(can_fit == has_room(plain_nodes(game.cluster), demand.roles[0]));
       RC_ASSERT(fits == (placement != nullptr));
     }
     if (placement) {

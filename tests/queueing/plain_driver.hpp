@@ -42,8 +42,9 @@ class PlainDriver {
   std::optional<JobId> submit(const Demand& demand, Submission submission) {
     const std::optional<JobId> gang = submit_alone(demand, submission);
     submission.gang = gang;
-    for (const Role& role : demand) {
-      for (int i = 0; gang && i < role.elastic; ++i) submit_alone({{1, role.request}}, submission);
+    for (const Role& role : demand.roles) {
+      for (int i = 0; gang && i < role.elastic; ++i)
+        submit_alone(Demand::of(1, role.request), submission);
     }
     return gang;
   }
@@ -159,7 +160,7 @@ class PlainDriver {
     job.state = State::kStarting;
     job.seats = placer.placement(id);
     std::size_t rank = 0;
-    for (const Role& role : job.demand) {
+    for (const Role& role : job.demand.roles) {
       for (int worker = 0; worker < role.workers; ++worker) {
         const Seat& seat = job.seats.at(rank++);
         PlainNode& node = nodes[index_of(seat.node)];

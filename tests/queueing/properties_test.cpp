@@ -133,7 +133,7 @@ class Eviction {
       for (const Seat& seat : job.seats) nodes[index_of(seat.node)].add(seat, +1);
       used[job.submission.queue] = used[job.submission.queue] - size(job);
     }
-    const Role& role = claimant_.demand.front();
+    const Role& role = claimant_.demand.roles.front();
     const Ask& ask = *driver_.placer.crews(claimant_.submission.demand).front().ask;
     return limits_hold(queues_, used, driver_.cluster.gpu_capacity()) &&
            has_room(std::move(nodes), role, ask);
@@ -145,7 +145,7 @@ class Eviction {
     for (const auto& [id, job] : driver_.jobs) {
       const bool is_lone =
           !job.submission.gang &&
-          std::ranges::all_of(job.demand, [](const Role& role) { return role.elastic == 0; });
+          std::ranges::all_of(job.demand.roles, [](const Role& role) { return role.elastic == 0; });
       if (is_lone && job.state != State::kWaiting && job.submission.preemptible &&
           job.submission.queue == claimant_.submission.queue && has_right_to(id) &&
           driver_.now - job.started >= driver_.rules.preemption.min_run_time) {
@@ -213,16 +213,17 @@ RC_GTEST_PROP(Preemption, TakesOnlyWhatItNeedsAndHasARightTo, (std::uint64_t see
     if (!claimant) continue;
 
     const Eviction eviction(driver, *claimant);
-    const bool must_start = demand.size() == 1 && eviction.suffices(eviction.inferiors());
+    const bool must_start = demand.roles.size() == 1 && eviction.suffices(eviction.inferiors());
     for (const JobId victim : eviction.victims) {
       RC_ASSERT(eviction.has_right_to(victim));
       const std::optional<JobId> gang = driver.jobs.at(victim).submission.gang;
-      if (demand.size() > 1 || (gang && std::ranges::count(eviction.victims, *gang) > 0)) continue;
+      if (demand.roles.size() > 1 || (gang && std::ranges::count(eviction.victims, *gang) > 0))
+        continue;
       std::vector<JobId> others = eviction.victims;
       std::erase(others, victim);
       RC_ASSERT(!eviction.suffices(others));
     }
-    if (!eviction.victims.empty() && demand.size() == 1) {
+    if (!eviction.victims.empty() && demand.roles.size() == 1) {
       RC_ASSERT(eviction.suffices(eviction.victims));
     }
     driver.settle();
@@ -247,8 +248,8 @@ RC_GTEST_PROP(Clearing, IsFoundWheneverThereIsOne, (std::uint64_t seed)) {
     for (const JobId id : driver.in_state(State::kRunning)) {
       if (world.below(4) > 0) prices[id] = world.pick({1, 2, 50});
     }
-    const Role role = random_demand(world).front();
-    const DemandId demand = driver.placer.enrol({role});
+    const Role role = random_demand(world).roles.front();
+    const DemandId demand = driver.placer.enrol({{role}});
     const auto has_room_without = [&](const auto& leavers) {
       std::vector<PlainNode> nodes = driver.nodes;
       for (const JobId id : leavers) {

@@ -47,8 +47,8 @@ inline Scheduler::Options random_rules(RandomWorld& world, const Cluster& cluste
 
 /// Mostly of whole GPUs, so that jobs get in each other's way.
 inline Demand random_demand(RandomWorld& world) {
-  Demand demand(world.pick({1, 1, 1, 1, 2}));
-  for (Role& role : demand) {
+  Demand demand{std::vector<Role>(world.pick({1, 1, 1, 1, 2}))};
+  for (Role& role : demand.roles) {
     const Request plain{.gpus = world.pick({1, 1, 2, 2, 4, 8}), .share = kWholeGpu};
     role = {world.pick({1, 1, 1, 2, 3}), world.below(3) == 0 ? world.request() : plain,
             world.pick({0, 0, 0, 0, 2})};

@@ -41,7 +41,7 @@ RC_GTEST_PROP(Orders, StartWhatAPassOverEveryWaitingJobStarts, (std::uint64_t se
   Scheduler scheduler(placer, {&order});
   std::vector<DemandId> demands;
   for (int i = 0; i < 25; ++i) {
-    const Demand demand{{world.pick({1, 1, 1, 3}), world.request()}};
+    const Demand demand = Demand::of(world.pick({1, 1, 1, 3}), world.request());
     demands.push_back(placer.enrol(demand));
     twin.enrol(demand);
   }
@@ -76,7 +76,9 @@ class Protocol : public testing::Test {
   static constexpr JobId kA{0};
   static constexpr JobId kB{1};
 
-  DemandId gpus(int count) { return placer.enrol({{1, {.gpus = count, .share = kWholeGpu}}}); }
+  DemandId gpus(int count) {
+    return placer.enrol(Demand::of(1, {.gpus = count, .share = kWholeGpu}));
+  }
   std::vector<JobId> decide() {
     std::vector<JobId> jobs;
     for (const Decision& decision : scheduler.decide()) jobs.push_back(decision.job);

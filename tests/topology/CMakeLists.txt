@@ -1,0 +1,4 @@
+berth_tests(topology
+  SOURCES
+    network_test.cpp
+  LIBRARIES berth::formats fmt::fmt rapidcheck)

@@ -1,10 +1,13 @@
 find_package(CLI11 REQUIRED)
 
 berth_layer(cli
-  SOURCES conflicts.cpp plan.cpp prepare.cpp simulate.cpp
+  SOURCES
+    command_line.cpp
+    conflicts.cpp plan.cpp prepare.cpp simulate.cpp simulate_flags.cpp
   PUBLIC berth::sim
-  PRIVATE absl::strings berth::formats berth::os berth::report fmt::fmt)
+  PRIVATE absl::strings berth::formats berth::os berth::report CLI11::CLI11 fmt::fmt)
+set_source_files_properties(command_line.cpp PROPERTIES COMPILE_DEFINITIONS
+                                                        BERTH_VERSION="${PROJECT_VERSION}")
 
 add_executable(berth main.cpp)
-target_compile_definitions(berth PRIVATE BERTH_VERSION="${PROJECT_VERSION}")
-target_link_libraries(berth PRIVATE berth::cli CLI11::CLI11 fmt::fmt)
+target_link_libraries(berth PRIVATE berth::cli)

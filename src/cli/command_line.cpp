@@ -1,0 +1,92 @@
+#include "berth/cli/command_line.hpp"
+
+#include <cerrno>
+#include <cstdio>
+#include <map>
+#include <system_error>
+
+#include <CLI/CLI.hpp>
+
+namespace berth {
+namespace {
+
+template <class Value>
+CLI::Option* add(CLI::App& command, const Flag& flag, Value& value) {
+  return command.add_option(flag.name, value, flag.help)->type_name(flag.placeholder);
+}
+
+CLI::Validator not_empty() {
+  return {[](const std::string& text) { return text.empty() ? "it is empty" : ""; }, ""};
+}
+
+template <class Value, class Bound>
+void add_number(CLI::App& command, const Flag& flag, Value& value, Bound least, Bound most) {
+  CLI::Option* option = add(command, flag, value)->check(CLI::Range(least, most).description(""));
+  if (static_cast<Bound>(value) >= least) option->capture_default_str();
+}
+
+}  // namespace
+
+void FlagSet::group(const char* heading) { command_.option_defaults()->group(heading); }
+
+void FlagSet::footer(const std::string& text) { command_.footer(text); }
+
+void FlagSet::toggle(const char* name, bool& value, const char* help) {
+  command_.add_flag(name, value, help);
+}
+
+void FlagSet::value(const Flag& flag, std::string& value) {
+  add(command_, flag, value)->check(not_empty())->capture_default_str();
+}
+
+void FlagSet::value(const Flag& flag, std::optional<double>& value) {
+  add(command_, flag, value)->check(not_empty());
+}
+
+void FlagSet::repeated(const Flag& flag, std::vector<std::string>& values) {
+  add(command_, flag, values)->check(not_empty())->allow_extra_args(false);
+}
+
+void FlagSet::list(const Flag& flag, std::vector<std::string>& values) {
+  add(command_, flag, values)->delimiter(',')->allow_extra_args(false);
+}
+
+void FlagSet::number(const Flag& flag, int& value, int least, int most) {
+  add_number(command_, flag, value, least, most);
+}
+
+void FlagSet::number(const Flag& flag, std::uint64_t& value, std::int64_t least,
+                     std::int64_t most) {
+  add_number(command_, flag, value, least, most);
+}
+
+int run_command_line(std::span<const Command> commands, int argc, char** argv) {
+  CLI::App app("berth gets more work out of the GPUs you already own.", "berth");
+  app.set_version_flag("--version", "berth " BERTH_VERSION);
+  app.require_subcommand(0, 1);
+  std::map<const CLI::App*, std::function<void()>> actions;
+  for (const Command& command : commands) {
+    CLI::App* parser = app.add_subcommand(command.name, command.summary);
+    FlagSet flags(*parser);
+    actions[parser] = command.declare(flags);
+  }
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : kExitBadInput;
+  }
+  if (app.get_subcommands().empty()) {
+    std::fputs(app.help().c_str(), stderr);
+    return kExitBadInput;
+  }
+  actions[app.get_subcommands().front()]();
+  return 0;
+}
+
+void print_results(std::string_view text) {
+  if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
+    throw std::system_error(errno, std::generic_category(), "cannot write the results");
+  }
+}
+
+}  // namespace berth

@@ -1,0 +1,82 @@
+#include <memory>
+
+#include "berth/cli/commands.hpp"
+#include "berth/cli/simulate.hpp"
+
+namespace berth {
+namespace {
+
+constexpr int kMaxRuns = 100'000;
+constexpr int kMaxFreeNodes = 100'000;
+/// JSON's numbers hold no larger integer exactly.
+constexpr std::int64_t kMaxSeed = std::int64_t{1} << 53;
+
+void add_inputs(FlagSet& set, SimulateFlags& flags) {
+  set.group("Inputs");
+  set.value({"--cluster", "C", "A CSV or YAML file, NODESxGPUS such as 128x8, or l40s"},
+            flags.cluster);
+  set.value({"--jobs", "FILE", "A CSV or YAML file; without it, a week is generated"}, flags.jobs);
+  set.value({"--workload", "NAME", "The kind of week to generate"}, flags.workload);
+  set.value({"--history", "FILE", "Earlier jobs, which a policy may study first"}, flags.history);
+  set.value({"--queues", "FILE", "The queues' weights, guarantees and caps, in YAML"},
+            flags.queues);
+  set.repeated({"--column", "FIELD=HEADING[:UNIT]", "Where a file of jobs has this field"},
+               flags.columns);
+  set.value({"--from", "TIME", "Keep the jobs that arrive from this span or date on"}, flags.from);
+  set.value({"--until", "TIME", "Keep the jobs that arrive before this span or date"}, flags.until);
+  set.value({"--load", "FACTOR", "Divide the gaps between arrivals by this"}, flags.load);
+}
+
+void add_scheduling(FlagSet& set, SimulateFlags& flags) {
+  set.group("Scheduling");
+  set.list({"--policy", "P[,P...]", "The policies to compare; berth by default"}, flags.policies);
+  set.value({"--order", "ORDER", "One queue order for all, in place of each policy's own"},
+            flags.order);
+  set.toggle("--preempt", flags.preempt, "Evict jobs for higher priorities and for guarantees");
+  set.toggle("--defrag", flags.defrag, "Move running jobs to let waiting ones start");
+  set.value(
+      {"--move-budget", "PERCENT", "Of the cluster, the most moved in an hour; 25% by default"},
+      flags.move_budget);
+  set.number({"--free-nodes", "N", "Also move jobs to keep so many nodes free"}, flags.free_nodes,
+             1, kMaxFreeNodes);
+  set.value({"--restart-cost", "SPAN", "What a move or an eviction adds to a job; 300s by default"},
+            flags.restart_cost);
+}
+
+void add_experiment(FlagSet& set, SimulateFlags& flags) {
+  set.group("Experiment");
+  set.value({"--sweep", "WAIT=SPAN",
+             "Find how many nodes keep the mean, median, p95 or worst wait so short"},
+            flags.sweep);
+  set.value({"--fill", "LOAD", "Ignore times, and offer jobs up to this load"}, flags.fill);
+  set.toggle("--no-wait", flags.no_wait, "Drop a job that fits nowhere on arrival");
+  set.number({"--seed", "N", "The first run's seed"}, flags.seed, 0, kMaxSeed);
+  set.number({"--runs", "N", "Runs of each policy, for confidence intervals"}, flags.runs, 1,
+             kMaxRuns);
+}
+
+void add_outputs(FlagSet& set, SimulateFlags& flags) {
+  set.group("Outputs");
+  set.value({"--explain", "JOB", "Say why this job went where it did, or waited"}, flags.explain);
+  set.value({"--log", "FILE", "Write every start, stop and drop as JSON Lines"}, flags.log);
+  set.value({"--report", "FILE.html", "Write the results as a page with charts"}, flags.report);
+  set.toggle("--json", flags.json, "Print the results as JSON");
+}
+
+std::function<void()> declare(FlagSet& set) {
+  const auto flags = std::make_shared<SimulateFlags>();
+  add_inputs(set, *flags);
+  add_scheduling(set, *flags);
+  add_experiment(set, *flags);
+  add_outputs(set, *flags);
+  set.footer(simulate_help());
+  return [flags] { print_results(run_simulate(*flags)); };
+}
+
+}  // namespace
+
+Command simulate_command() {
+  return {"simulate", "Compare policies on a cluster and its jobs", declare};
+}
+
+}  // namespace berth

@@ -15,6 +15,9 @@ struct Subgraph {
   bool exact = false;
 };
 
+/// Of the bandwidths between all pairs of `gpus`.
+double pair_sum(const LinkGraph& graph, GpuSpan gpus);
+
 /// Branch and bound, or past a fixed work budget the best that greedy growth and swaps find. `free`
 /// is in rising order, and `count` is from 1 to its size.
 Subgraph densest(const LinkGraph& graph, GpuSpan free, int count);

@@ -28,6 +28,35 @@ struct Link {
   bool operator==(const Link&) const = default;
 };
 
+/// Of one lane of NVLink 2, 3 or 4, from the V100 to the H200. NVLink 5 doubles it.
+inline constexpr double kNvLinkLane = 50;
+/// Of one XGMI link where the tool states none: 50 each way, as on the MI200.
+inline constexpr double kXgmiLane = 100;
+
+/// With the bandwidth that such a link usually has. Those of PCIe are a ranking more than a
+/// measure: sixteen lanes of generation 3 through one switch, down to half that across sockets.
+constexpr Link nominal_link(Path path, int lanes = 1) {
+  switch (path) {
+    case Path::kNvLink:
+      return {path, lanes, lanes * kNvLinkLane};
+    case Path::kXgmi:
+      return {path, lanes, lanes * kXgmiLane};
+    case Path::kPix:
+      return {path, 0, 32};
+    case Path::kPxb:
+      return {path, 0, 28};
+    case Path::kPhb:
+      return {path, 0, 24};
+    case Path::kNode:
+      return {path, 0, 20};
+    case Path::kSys:
+      return {path, 0, 16};
+    case Path::kUnstated:
+      break;
+  }
+  return {};
+}
+
 struct Nic {
   std::string name{};
   /// By GPU; `Path::kUnstated` where it is not known.

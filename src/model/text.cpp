@@ -1,5 +1,6 @@
 #include "berth/model/text.hpp"
 
+#include <array>
 #include <vector>
 
 #include <fmt/format.h>
@@ -25,6 +26,15 @@ std::string counted(std::int64_t count, std::string_view noun) {
 std::string describe(Bytes bytes) {
   if (bytes >= kGibibyte) return fmt::format("{:.6g}Gi", bytes.real() / kGibibyte.real());
   return fmt::format("{:.6g}Mi", bytes.real() / kMebibyte.real());
+}
+
+std::string_view name_of(Path path) {
+  constexpr std::array kNames{"N/A", "SYS", "NODE", "PHB", "PXB", "PIX", "XGMI", "NV"};
+  return kNames.at(static_cast<std::size_t>(path));
+}
+
+std::string name_of(const Link& link) {
+  return std::string(name_of(link.path)) + (is_fabric(link.path) ? std::to_string(link.lanes) : "");
 }
 
 std::string describe(const Request& request, const Cluster& cluster) {

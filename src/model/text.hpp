@@ -16,6 +16,12 @@ std::string counted(std::int64_t count, std::string_view noun);
 /// "512Mi", "1.5Gi".
 std::string describe(Bytes bytes);
 
+/// As nvidia-smi has it: "PIX", "SYS", "NV". Also "XGMI", and "N/A" if it is not stated.
+std::string_view name_of(Path path);
+
+/// Its path and lanes: "PIX", "NV18", "XGMI2".
+std::string name_of(const Link& link);
+
 /// "0.25 GPU (T4), 4 CPUs, 16Gi memory".
 std::string describe(const Request& request, const Cluster& cluster);
 

@@ -3,6 +3,7 @@ berth_layer(topology
     densest.cpp
     densest/branch_and_bound.cpp
     densest/greedy.cpp
+    machines.cpp
     network.cpp
     twins.cpp
   PUBLIC berth::model absl::inlined_vector

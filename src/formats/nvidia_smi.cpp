@@ -1,0 +1,232 @@
+// `nvidia-smi topo -m`, as it is printed and as it is pasted. Tabs get lost or doubled, so cells
+// are told apart by what they hold. The GPUs' block must be whole; NICs and affinities are kept
+// where they can be read.
+
+#include <algorithm>
+#include <string>
+#include <vector>
+
+#include <absl/strings/str_replace.h>
+#include <fmt/format.h>
+
+#include "berth/formats/link_matrix.hpp"
+#include "berth/formats/text.hpp"
+#include "berth/model/text.hpp"
+
+namespace berth {
+namespace {
+
+constexpr std::string_view kCopyItAll = "copy the whole output of nvidia-smi topo -m";
+
+/// Removes `line` through its first name such as "GPU3", so that a prompt or a log's prefix is
+/// passed over.
+std::optional<int> take_gpu(std::string_view& line) {
+  while (!line.empty()) {
+    if (!take_word(line, "GPU")) {
+      line.remove_prefix(1);
+    } else if (const std::optional<int> number = take_index(line)) {
+      return number;
+    }
+  }
+  return std::nullopt;
+}
+
+/// Whether what follows a GPU's name is links. Those of `topo -p2p` start with an X too.
+bool starts_with_links(std::string_view cells) {
+  skip_gap(cells);
+  if (!take_word(cells, "X")) return take_link(cells).has_value();
+  return (cells.empty() || !is_letter(cells[0]) || take_link(cells)) &&
+         !is_one_of(take_cell(cells), "ok ns cns gns tns");
+}
+
+struct Header {
+  std::size_t gpus = 0;
+  std::vector<std::string> nics{};
+  /// Of "CPU Affinity", "NUMA Affinity" and "GPU NUMA ID", which drivers gained in that order.
+  std::size_t affinities = 0;
+  /// A spreadsheet has been at it, and a comma may end a list of CPUs.
+  bool has_commas = false;
+};
+
+Header to_header(const Location& where, std::string_view line) {
+  Header header{.has_commas = line.find(',') != std::string_view::npos};
+  for (std::string_view rest = line; const std::optional<int> number = take_gpu(rest);
+       line = rest) {
+    if (std::cmp_not_equal(*number, header.gpus)) {
+      refuse(where, fmt::format("the header has GPU{} where GPU{} should be; {}", *number,
+                                header.gpus, kCopyItAll));
+    }
+    ++header.gpus;
+  }
+  const std::string parted =
+      absl::StrReplaceAll(to_absl(line), {{"NIC", " NIC"}, {"mlx", " mlx"}, {"CPU", " CPU"}});
+  std::string_view rest = parted;
+  for (std::string_view cell; !(cell = take_cell(rest)).empty();) {
+    if (std::string_view word = cell; take_word(word, "CPU")) {
+      header.affinities = 1;
+    } else if (header.affinities == 0 && is_letter(cell[0]) && is_plain_name(cell)) {
+      header.nics.emplace_back(cell);
+    }
+    for (std::string_view word = cell; header.affinities > 0 && !word.empty();
+         word.remove_prefix(word.empty() ? 0 : 1)) {
+      if (take_word(word, "NUMA")) ++header.affinities;
+    }
+  }
+  if (header.nics.size() > kMaxNics) {
+    refuse(where, fmt::format("over {} NICs; remove some", kMaxNics));
+  }
+  return header;
+}
+
+class Matrix {
+ public:
+  Matrix(const Location& where, std::string_view header)
+      : where_(where),
+        header_(to_header(where, header)),
+        graph_(blank_graph(where, header_.gpus)),
+        lines_(header_.gpus),
+        first_cpus_(header_.gpus) {
+    for (const std::string& name : header_.nics) {
+      graph_.nics.push_back({name, std::vector<Path>(header_.gpus)});
+    }
+  }
+
+  void add_row(std::size_t line, std::size_t gpu, std::string_view cells) {
+    const std::string name = fmt::format("GPU{}", gpu);
+    const Location where{where_.file, line, name};
+    if (gpu >= header_.gpus) {
+      refuse(where, fmt::format("the header on line {} ends at GPU{}; {}", where_.line,
+                                header_.gpus - 1, kCopyItAll));
+    }
+    if (lines_[gpu] != 0) {
+      refuse(where,
+             fmt::format("also has a row on line {}; give one machine's matrix", lines_[gpu]));
+    }
+    lines_[gpu] = line;
+    take_links(where, gpu, cells);
+    take_nics(gpu, cells);
+    read_affinities(gpu, cells);
+  }
+
+  /// "NIC0: mlx5_0".
+  void read_legend(std::string_view line) {
+    skip_gap(line);
+    const std::optional<int> nic = take_word(line, "NIC") ? take_index(line) : std::nullopt;
+    if (!nic || !take(line, ":") || std::cmp_greater_equal(*nic, graph_.nics.size())) return;
+    const std::string_view name = take_cell(line);
+    if (!name.empty() && is_plain_name(name)) graph_.nics[*nic].name = name;
+  }
+
+  LinkGraph graph() && {
+    if (const auto missing = std::ranges::find(lines_, 0); missing != lines_.end()) {
+      refuse(where_,
+             fmt::format("the matrix is truncated: the header has {}, but GPU{} has no "
+                         "row; {}",
+                         counted(graph_.gpus, "GPU"), missing - lines_.begin(), kCopyItAll));
+    }
+    check_symmetry(graph_, [&](std::size_t gpu) { return Location{where_.file, lines_[gpu]}; });
+    graph_.switched = needs_switches(graph_);
+    if (header_.affinities == 1) number_numa_nodes();
+    return std::move(graph_);
+  }
+
+ private:
+  void take_links(const Location& where, std::size_t gpu, std::string_view& cells) {
+    for (std::size_t peer = 0; peer < header_.gpus; ++peer) {
+      skip_gap(cells);
+      if (cells.empty()) {
+        refuse(where, fmt::format("the row is truncated: it ends before GPU{}; {}, with its lines "
+                                  "unwrapped",
+                                  peer, kCopyItAll));
+      }
+      if (peer == gpu && take_word(cells, "X")) continue;
+      const std::optional<Link> link = peer == gpu ? std::nullopt : take_link(cells);
+      if (!link) {
+        refuse(where, fmt::format(
+                          "has {} under GPU{}, where {} should be; {}", echo(take_cell(cells)),
+                          peer, peer == gpu ? "X" : "NV#, PIX, PXB, PHB, NODE or SYS", kCopyItAll));
+      }
+      graph_.links[gpu * header_.gpus + peer] = *link;
+    }
+  }
+
+  /// Paths that are too few or many could be any NICs', and are dropped.
+  void take_nics(std::size_t gpu, std::string_view& cells) {
+    std::vector<Path> paths;
+    while (true) {
+      std::string_view rest = cells;
+      skip_gap(rest);
+      const std::optional<Link> link = take_link(rest);
+      if (!link && (paths.size() >= graph_.nics.size() || !take_word(rest, "N/A"))) break;
+      paths.push_back(link.value_or(Link{}).path);
+      cells = rest;
+    }
+    if (paths.size() == graph_.nics.size()) {
+      for (std::size_t i = 0; i < paths.size(); ++i) graph_.nics[i].paths[gpu] = paths[i];
+    }
+  }
+
+  void read_affinities(std::size_t gpu, std::string_view rest) {
+    std::vector<std::string_view> cells;
+    for (std::string_view cell; !(cell = take_cell(rest, !header_.has_commas)).empty();) {
+      cells.push_back(cell);
+    }
+    // An empty cell leaves no trace, so fewer cells could stand under any of the headings.
+    if (cells.empty() || cells.size() != header_.affinities) return;
+    first_cpus_[gpu] = take_index(cells[0]);
+    if (cells.size() == 1) return;
+    // Grace lists its own node before those of GPU memory. A leading range is no one node.
+    const std::optional<int> node = take_index(cells[1]);
+    if (!cells[1].starts_with('-')) graph_.numa_nodes[gpu] = node;
+  }
+
+  /// Old drivers give only CPUs. Linux numbers NUMA nodes in the order of theirs.
+  void number_numa_nodes() {
+    std::vector<std::optional<int>> order = first_cpus_;
+    std::erase(order, std::nullopt);
+    std::ranges::sort(order);
+    order.erase(std::ranges::unique(order).begin(), order.end());
+    for (std::size_t gpu = 0; gpu < header_.gpus; ++gpu) {
+      const auto place = std::ranges::find(order, first_cpus_[gpu]);
+      if (place != order.end()) graph_.numa_nodes[gpu] = static_cast<int>(place - order.begin());
+    }
+  }
+
+  Location where_;
+  Header header_;
+  LinkGraph graph_;
+  /// By GPU; zero until its row is seen.
+  std::vector<std::size_t> lines_;
+  std::vector<std::optional<int>> first_cpus_;
+};
+
+}  // namespace
+
+std::optional<LinkGraph> parse_nvidia_smi(std::string_view file, std::string_view text) {
+  std::optional<Matrix> matrix;
+  // The header is the last line to name a GPU before the first row.
+  std::string_view header;
+  std::size_t header_line = 0;
+  for (std::size_t number = 1; !text.empty(); ++number) {
+    const std::string_view line = take_line(text);
+    std::string_view cells = line;
+    const std::optional<int> gpu = take_gpu(cells);
+    if (gpu && starts_with_links(cells)) {
+      if (header.empty()) {
+        refuse({file, number},
+               fmt::format("the matrix is truncated: it has no header; {}", kCopyItAll));
+      }
+      if (!matrix) matrix.emplace(Location{file, header_line}, header);
+      matrix->add_row(number, *gpu, cells);
+    } else if (matrix) {
+      matrix->read_legend(line);
+    } else if (gpu) {
+      header = line;
+      header_line = number;
+    }
+  }
+  if (!matrix) return std::nullopt;
+  return std::move(*matrix).graph();
+}
+
+}  // namespace berth

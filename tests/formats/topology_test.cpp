@@ -1,0 +1,233 @@
+#include "berth/formats/topology.hpp"
+
+#include "formats/reading.hpp"
+#include "support/data.hpp"
+#include "support/scratch_folder.hpp"
+
+namespace berth {
+namespace {
+
+using testing::Each;
+using testing::ElementsAre;
+using testing::Field;
+using testing::HasSubstr;
+
+/// The last GPU's links; all NUMA nodes; the last GPU's paths to the NICs; and "switched".
+std::string outline(const LinkGraph& graph) {
+  const int last = graph.gpus - 1;
+  std::string text;
+  for (int peer = 0; peer < last; ++peer) text += name_of(graph.link(last, peer)) + " ";
+  text += "| ";
+  for (const auto& node : graph.numa_nodes) text += node ? std::to_string(*node) : "?";
+  text += " |";
+  for (const Nic& nic : graph.nics) text += " " + std::string(name_of(nic.paths.at(last)));
+  return graph.switched ? text + " switched" : text;
+}
+
+std::string outline(std::string_view text) { return outline(parse_topology(text, "t")); }
+
+template <class Read>
+std::string refusal_by(Read read) {
+  try {
+    read();
+  } catch (const InputError& error) {
+    return error.what();
+  }
+  return "accepted";
+}
+
+void expect_refused(const std::vector<Refusal>& cases) {
+  for (const Refusal& each : cases) {
+    expect_refusal(refusal_by([&] { parse_topology(each.text, "t"); }), each.message);
+  }
+}
+
+class Samples : public testing::Test {
+ protected:
+  void SetUp() override {
+    if (!shared_data("nvidia-smi-topo")) GTEST_SKIP() << "no samples";
+  }
+
+  static LinkGraph nvidia(const std::string& name) {
+    return read_topology(shared_data("nvidia-smi-topo/" + name + ".txt").value_or(name));
+  }
+};
+
+TEST_F(Samples, OfNvidiaSmiAreRead) {
+  const std::string h100 = repeated("NV18 ", 7) + "| 00001111 |";
+  const std::string dgx_h100 = h100 + repeated(" SYS", 6) + repeated(" NODE", 5) + " PXB switched";
+  const std::vector<std::pair<std::string, std::string>> cases{
+      {"a100x2_8mlx5", "NV12 | 11 | SYS SYS SYS SYS NODE NODE PXB PXB"},
+      {"a100x8_nv12_narrow", repeated("NV12 ", 7) + "| 00001111 | switched"},
+      {"a6000x8_bridged_pairs_indented", "SYS SYS SYS SYS NODE NODE NV4 | 00001111 |"},
+      {"dgx1_v100_mlx5", "SYS SYS SYS NV1 NV2 NV1 NV2 | 00001111 | SYS PHB SYS PIX"},
+      {"dgx1_v100_nic0_numaid", "SYS SYS SYS NV1 NV2 NV1 NV2 | 00001111 | SYS"},
+      {"dgx_h100_12nics", dgx_h100},
+      {"dgx_h100_lost_tabs", dgx_h100},
+      {"gh200x4_markdown_table", "NV6 NV6 NV6 | 0123 |"},
+      {"h100x8_nv18_spaces", h100 + " switched"},
+      {"old6_soc_fixture", "SYS SYS SYS SYS PIX | ?????? |"},
+      {"pair_nv2_spaces", "NV2 | ?? |"},
+      {"pair_phb_spaces", "PHB | ?? |"},
+      {"pcie4_pxb_pix", "SYS SYS PIX | 0011 |"},
+      {"pcie8_nics_raw_ansi", "SYS SYS SYS SYS NODE NODE NODE | 00001111 | SYS"},
+      {"pcie8_pix_pxb_spaces", "NODE NODE NODE NODE PXB PXB PIX | ???????? |"},
+      {"pcie8_switches_raw_ansi", "SYS SYS SYS SYS NODE NODE PIX | 00001111 |"},
+      {"pcie8_two_switches_spaces", "NODE NODE NODE NODE PIX PIX PIX | ???????? |"},
+      {"rtx3090x4_crossed_pairs", "NODE NV4 PHB | 0000 |"},
+      {"single_gpu", "| 0 |"},
+      {"single_gpu_empty_affinity", "| ? |"},
+  };
+  for (const auto& [name, expected] : cases) {
+    const LinkGraph graph = nvidia(name);
+    EXPECT_EQ(outline(graph), expected) << name;
+    EXPECT_EQ(parse_topology(topology_json(graph), "other"), graph) << name;
+  }
+  EXPECT_EQ(nvidia("dgx_h100_lost_tabs").nics, nvidia("dgx_h100_12nics").nics);
+  EXPECT_THAT(nvidia("pcie8_nics_raw_ansi").nics, ElementsAre(Field(&Nic::name, "rocep49s0")));
+}
+
+TEST_F(Samples, ThatLackRowsAreRefused) {
+  for (const char* name :
+       {"truncated_dgx2_16gpu", "truncated_dgx_a100_12nics", "truncated_gb200"}) {
+    EXPECT_THAT(refusal_by([&] { nvidia(name); }), HasSubstr(":1: the matrix is truncated"));
+  }
+}
+
+TEST_F(Samples, AgreeWithTheBuiltInMachines) {
+  for (const auto& [machine, sample] : {std::pair{"dgx-1", "dgx1_v100_mlx5"},
+                                        {"dgx-h100", "dgx_h100_12nics"},
+                                        {"bridged-pairs", "a6000x8_bridged_pairs_indented"},
+                                        {"pcie", "pcie8_switches_raw_ansi"}}) {
+    SCOPED_TRACE(machine);
+    const LinkGraph built_in = read_topology(machine);
+    const LinkGraph real = nvidia(sample);
+    EXPECT_EQ(built_in.links, real.links);
+    EXPECT_EQ(built_in.switched, real.switched);
+    EXPECT_EQ(built_in.numa_nodes, real.numa_nodes);
+    if (real.nics.empty()) continue;
+    for (const Nic& nic : built_in.nics) {
+      EXPECT_THAT(real.nics, testing::Contains(Field(&Nic::paths, nic.paths)));
+    }
+  }
+  EXPECT_EQ(read_topology("dgx-a100").links, nvidia("a100x8_nv12_narrow").links);
+}
+
+TEST(Machines, HaveTheirVendorsBandwidths) {
+  for (const auto& [name, budget] : {std::pair{"dgx-1", 300},
+                                     {"dgx-a100", 600},
+                                     {"dgx-h100", 900},
+                                     {"dual-socket", 600},
+                                     {"bridged-pairs", 200},
+                                     {"pcie", 0},
+                                     {"gb200", 1800},
+                                     {"gb200-nvl72", 1800}}) {
+    const LinkGraph graph = read_topology(name);
+    std::vector<double> budgets(graph.gpus);
+    for (std::size_t i = 0; i < graph.links.size(); ++i) {
+      if (!is_fabric(graph.links[i].path)) continue;
+      double& sum = budgets[i / graph.gpus];
+      sum = graph.links[i].bandwidth + (graph.switched ? 0 : sum);
+    }
+    EXPECT_THAT(budgets, Each(budget)) << name;
+  }
+  EXPECT_EQ(read_topology("gb200-nvl72").gpus, 72);
+  EXPECT_EQ(outline(read_topology("gb200")), "NV18 NV18 NV18 | 0011 | SYS SYS NODE NODE switched");
+  EXPECT_EQ(outline(read_topology("dual-socket")),
+            "SYS SYS SYS SYS NV12 NV12 NV12 | 00001111 | SYS SYS NODE PIX switched");
+}
+
+TEST(Machines, PassTheChecksOfAFile) {
+  for (const Machine& machine : machines()) {
+    EXPECT_EQ(machine.links()->name, machine.name);
+    EXPECT_EQ(parse_topology(topology_json(*machine.links()), "other"), *machine.links());
+  }
+}
+
+TEST(Topology, IsANameOrAFile) {
+  EXPECT_EQ(read_topology("DGX_H100").name, "dgx-h100");
+  EXPECT_EQ(refusal_by([] { read_topology("dgx-h10"); }),
+            "dgx-h10: no such file or built-in machine; did you mean dgx-h100?");
+  const ScratchFolder folder;
+  EXPECT_EQ(read_topology(folder.write("pcie", "[[0]]")).gpus, 1);
+}
+
+TEST(NvidiaSmi, IsReadHoweverItWasPasted) {
+  for (const char* text : {
+           "\t\x1b[4mGPU0\tGPU1\tNIC0\tCPU Affinity\tNUMA Affinity\tGPU NUMA ID\x1b[0m\n"
+           "GPU0\t X \tNV2\tPIX\t0-3,8-11\t0\t\tN/A\nGPU1\tNV2\t X \tSYS\t4-7,12-15\t1\t\tN/A\n",
+           "\uFEFFGPU0 is slow\r\n\r\n\uFFFD[4mGPU0GPU1NIC0CPU AffinityNUMA Affinity[0m\r\n\r\n"
+           "GPU0XNV2PIX0-3,8-11 0\r\n\r\nGPU1NV2XSYS4-7,12-15 1",
+           "> gpu0 gpu1 nic0 cpu affinity\n> gpu1 nv2 x sys 4-7\n> gpu0 x nv2 pix 0-3\n",
+           ",GPU0,GPU1,NIC0,CPU Affinity,NUMA Affinity\n"
+           "GPU0,X,NV2,PIX,\"0-3,8-11\",0\nGPU1,NV2,X,SYS,4-7,1\n",
+           "GPU0 GPU1 NIC0 CPU Affinity NUMA Affinity GPU NUMA ID\n"
+           "GPU0 X NV2 PIX 0-71 0,3-9 2\nGPU1 NV2 X SYS 72-143 1,19-25 18\n"
+           "$ nvidia-smi topo -p2p r\nGPU0 GPU1\nGPU0 X OK\nGPU1 OK X\n",
+       }) {
+    EXPECT_EQ(outline(text), "NV2 | 01 | SYS") << text;
+  }
+}
+
+TEST(NvidiaSmi, GuessesAtNoNicOrNumaNode) {
+  EXPECT_EQ(outline("GPU0 NIC0 NIC1 CPU Affinity NUMA Affinity\nGPU0 X PIX 0-7 0-1"),
+            "| ? | N/A N/A");
+  EXPECT_EQ(outline("GPU0 CPU Affinity NUMA Affinity GPU NUMA ID\nGPU0 X 0-7 4"), "| ? |");
+}
+
+TEST(NvidiaSmi, IsRefusedWithTheReason) {
+  expect_refused({
+      {"", "t:1: there is no matrix of links"},
+      {"GPU0 X NV1\nGPU1 NV1 X", "t:1: the matrix is truncated: it has no header"},
+      {"GPU0 GPU1\nGPU0 X NV1",
+       "t:1: the matrix is truncated: the header has 2 GPUs, but GPU1 has"},
+      {"GPU0 GPU1\nGPU0 X NV1\nGPU1 NV1", "t:3: GPU1: the row is truncated: it ends before GPU1"},
+      {"GPU0 GPU1\nGPU0 X NV1\nGPU1 NV2 X",
+       "t:3: the matrix is not symmetric: GPU1 to GPU0 is NV2, but GPU0 to GPU1 is NV1"},
+      {"GPU0 GPU1\nGPU0 X NV0\nGPU1 NV0 X", R"(t:2: GPU0: has "NV0" under GPU1, where NV#)"},
+      {"GPU0 GPU1\nGPU0 NV1 X\nGPU1 X NV1", R"(t:2: GPU0: has "NV1" under GPU0, where X should)"},
+      {"GPU0 GPU2\nGPU0 X NV1\nGPU2 NV1 X", "t:1: the header has GPU2 where GPU1 should be"},
+      {"GPU0\nGPU0 X NV1\nGPU1 NV1 X", "t:3: GPU1: the header on line 1 ends at GPU0"},
+      {"GPU0\nGPU0 X\n\nGPU0\nGPU0 X", "t:5: GPU0: also has a row on line 2"},
+  });
+}
+
+TEST(Json, NeedsOnlyBandwidthsOrLinks) {
+  for (const char* text : {R"({"bandwidth": [[700, 12.5], [12.5, null]], "k": 2})",
+                           "\n[\n [0, 12.5], // One.\n [1.25e1, 0]]"}) {
+    EXPECT_THAT(parse_topology(text, "t").links,
+                ElementsAre(Link{}, Link{.bandwidth = 12.5}, Link{.bandwidth = 12.5}, Link{}));
+  }
+  EXPECT_EQ(parse_topology(R"({"links": [["X", "NV2"], ["nv2", "X"]]})", "t").link(0, 1),
+            (Link{Path::kNvLink, 2, 100}));
+}
+
+TEST(Json, IsRefusedWithTheReason) {
+  const auto with = [](const std::string& more) { return R"({"bandwidth": [[0]], )" + more + "}"; };
+  expect_refused({
+      {"{}", "t: bandwidth: is missing"},
+      {R"({"bandwidth": 5})", "t: bandwidth: is not a list"},
+      {R"({"bandwidth": []})", "t:1: has 0 GPUs"},
+      {"[[0, 1],\n[1, 0", "t:2: the JSON is truncated"},
+      {"[[0, 1],\n[1; 0]]", R"(t:2: not valid JSON before "; 0]]")"},
+      {"[[0, 1], [1]]", "t: bandwidth[1]: is not a list of 2"},
+      {"[[0, -1], [-1, 0]]", "t: bandwidth[0][1]: is not a number from 0 to 1000000"},
+      {"[[0, 1e999], [1, 0]]", "t:1: a number is too large"},
+      {"[[0, 1], [2, 0]]", "t:1: the matrix is not symmetric: GPU1 to GPU0 is 2 GB/s, but"},
+      {"[" + repeated("[],", 1024) + "[]]", "t:1: has 1025 GPUs"},
+      {repeated("[", 200'000), "t:1: over 100000 lists"},
+      {repeated("[", 50'000) + repeated("]", 50'000) + "x", "t:1: not valid JSON"},
+      {R"({"links": [["X", "NV"], ["NV", "X"]]})", "t: links[0][1]: is no link"},
+      {with(R"("version": 2, "new": 1)"), "t: version: is not one that this berth reads"},
+      {with(R"("version": 1, "new": 1)"), R"(t: "new": unknown key)"},
+      {with(R"("swiched": true)"), R"(t: "swiched": unknown key; did you mean switched?)"},
+      {with(R"("switched": 1)"), "t: switched: is not yes or no"},
+      {with(R"("name": "a\u001b")"), "t: name: is over 1,024 bytes or holds"},
+      {with(R"("numa_nodes": [0.5])"), "t: numa_nodes[0]: is no NUMA node"},
+      {with(R"("nics": [{"name": "a"}])"), "t: nics[0]: is no NIC"},
+      {with(R"("nics": [{"name": "a", "paths": []}])"), "t: nics[0].paths: is not a list of 1"},
+  });
+}
+
+}  // namespace
+}  // namespace berth

@@ -1,11 +1,14 @@
 berth_layer(placement
   SOURCES
     catalog.cpp clearing.cpp explain.cpp index.cpp ledger.cpp node_placer.cpp node_state.cpp
-    policy.cpp ranking.cpp seating.cpp tenancy.cpp
+    policy.cpp ranking.cpp roster.cpp seating.cpp tenancy.cpp
     policies/berth.cpp policies/best_fit.cpp policies/binpack.cpp policies/dot_product.cpp
     policies/fgd.cpp policies/gpu_clustering.cpp policies/gpu_packing.cpp policies/random.cpp
     policies/spread.cpp
     pricing/blocks.cpp pricing/crumbs.cpp pricing/forecast.cpp pricing/holes.cpp
     pricing/price_list.cpp pricing/scarcity.cpp
+    tiers/domain_clearing.cpp tiers/domain_seating.cpp tiers/explain_domains.cpp tiers/filling.cpp
+    tiers/gang.cpp tiers/ranks.cpp tiers/used_first.cpp tiers/vacancies.cpp
   PUBLIC berth::topology absl::flat_hash_map absl::function_ref absl::inlined_vector
+    absl::node_hash_map
   PRIVATE absl::btree absl::flat_hash_set fmt::fmt)

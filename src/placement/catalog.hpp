@@ -61,6 +61,8 @@ struct Ask {
 struct Crew {
   const Ask* ask = nullptr;
   int workers = 0;
+  int elastic = 0;
+  Grouping groups{};
 };
 
 /// What does not change as jobs come and go: the kinds of node and the distinct requests.

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <functional>
+#include <iterator>
+#include <tuple>
 #include <utility>
 
 #include "berth/placement/seating.hpp"
@@ -14,21 +16,47 @@ constexpr std::int64_t kSpareNodes = 96;
 
 }  // namespace
 
-std::optional<Clearing> ClearingSearch::find(std::span<const Crew> crews, Price price) {
-  const Ledger::Transaction never_committed(ledger_);
+ClearingSearch::Trial::Trial(ClearingSearch& search)
+    : search_(search),
+      never_committed_(search.ledger_),
+      first_leaver_(search.leavers_.size()),
+      first_node_(search.site_.size()) {}
+
+ClearingSearch::Trial::~Trial() {
+  for (auto& leavers = search_.leavers_; leavers.size() > first_leaver_; leavers.pop_back()) {
+    search_.tenancy_.set_lifted(leavers.back().first, false);
+  }
+  search_.site_.resize(first_node_);
+}
+
+double ClearingSearch::Trial::price() const {
+  double total = 0;
+  for (const auto& [job, price] : std::span(search_.leavers_).subspan(first_leaver_))
+    total += price;
+  return total;
+}
+
+Clearing ClearingSearch::Trial::clearing() const {
   Clearing clearing;
-  const bool found =
-      std::ranges::all_of(crews, [&](Crew crew) { return clear_for(crew, price, clearing); });
-  for (const JobId job : clearing.leavers) tenancy_.set_lifted(job, false);
-  if (!found) return std::nullopt;
-  std::ranges::sort(clearing.site);
-  clearing.site.erase(std::ranges::unique(clearing.site).begin(), clearing.site.end());
+  for (const auto& [job, price] : std::span(search_.leavers_).subspan(first_leaver_)) {
+    clearing.leavers.push_back(job);
+  }
+  const std::span nodes = std::span(search_.site_).subspan(first_node_);
+  std::vector<NodeId>& site = clearing.site = {nodes.begin(), nodes.end()};
+  std::ranges::sort(site);
+  site.erase(std::ranges::unique(site).begin(), site.end());
   return clearing;
 }
 
-bool ClearingSearch::clear_for(Crew crew, Price price, Clearing& clearing) {
-  seat_what_fits(crew, clearing);
-  if (crew.workers > 0) gather_bids(crew, price);
+std::optional<Clearing> ClearingSearch::find(std::span<const Crew> crews, Price price) {
+  const Trial trial(*this);
+  const auto clear = [&](const Crew& crew) { return clear_for(crew, network_.root(), price); };
+  return std::ranges::all_of(crews, clear) ? std::optional(trial.clearing()) : std::nullopt;
+}
+
+bool ClearingSearch::clear_for(Crew crew, DomainId scope, Price price) {
+  seat_what_fits(crew, scope, network_.nodes(scope));
+  if (crew.workers > 0) gather_bids(crew, scope, price);
   while (crew.workers > 0) {
     if (bids_.empty()) return false;
     std::ranges::pop_heap(bids_, std::greater{});
@@ -37,13 +65,8 @@ bool ClearingSearch::clear_for(Crew crew, Price price, Clearing& clearing) {
     // The node may have changed since it bid, as when a gang that was also on it has left.
     std::optional<double> current = bid(best.node, crew, price);
     if (current && *current <= best.price) {
-      for (const Occupant& occupant : occupants_) {
-        if (!occupant.leaves) continue;
-        clearing.leavers.push_back(occupant.job);
-        tenancy_.set_lifted(occupant.job, true);
-        for (const Seat& seat : tenancy_.of(occupant.job)) ledger_.give_back(seat);
-      }
-      seat_what_fits(crew, clearing);
+      let_leavers_go(price);
+      seat_what_fits(crew, scope, nodes_);
       current = crew.workers > 0 ? bid(best.node, crew, price) : std::nullopt;
     }
     if (current) {
@@ -54,27 +77,64 @@ bool ClearingSearch::clear_for(Crew crew, Price price, Clearing& clearing) {
   return true;
 }
 
-void ClearingSearch::seat_what_fits(Crew& crew, Clearing& clearing) {
-  for (; crew.workers > 0; --crew.workers, ++effort_) {
-    const std::optional<Seat> seat = take_tightest_seat(ledger_, *crew.ask);
-    if (!seat) return;
-    clearing.site.push_back(seat->node);
+void ClearingSearch::let_leavers_go(Price price) {
+  nodes_.clear();
+  for (const Occupant& occupant : occupants_) {
+    if (!occupant.leaves) continue;
+    leavers_.emplace_back(occupant.job, price(occupant.job).value_or(0));
+    tenancy_.set_lifted(occupant.job, true);
+    for (const Seat& seat : tenancy_.of(occupant.job)) {
+      ledger_.give_back(seat);
+      nodes_.push_back(seat.node);
+    }
   }
 }
 
-void ClearingSearch::gather_bids(const Crew& crew, Price price) {
+void ClearingSearch::seat_what_fits(Crew& crew, DomainId scope, std::span<const NodeId> nodes) {
+  const Ask& ask = *crew.ask;
+  const auto has_room = [&](NodeId node) {
+    const NodeState& state = ledger_.index().cohort_of(node).state;
+    return !state.fenced && state.obstacle_to(ask) == Obstacle::kNone &&
+           network_.domain_of(node, network_.level(scope)) == scope;
+  };
+  for (auto node = nodes.begin(); crew.workers > 0; --crew.workers, ++effort_) {
+    std::optional<Seat> seat;
+    if (scope == network_.root()) {
+      seat = take_tightest_seat(ledger_, ask);
+    } else if (node = std::find_if(node, nodes.end(), has_room); node != nodes.end()) {
+      seat = take_seat(ledger_, *node, ask, nullptr);
+    }
+    if (!seat) return;
+    site_.push_back(seat->node);
+  }
+}
+
+void ClearingSearch::gather_bids(const Crew& crew, DomainId scope, Price price) {
   bids_.clear();
   std::int64_t left_to_ask = kSpareNodes + 2 * std::int64_t{crew.workers};
-  ledger_.index().for_each_emptiest([&](const Cohort& cohort) {
+  const auto ask = [&](NodeId node) {
+    if (const std::optional<double> offer = bid(node, crew, price)) bids_.push_back({*offer, node});
+    return --left_to_ask > 0 || std::ssize(bids_) < crew.workers;
+  };
+  const auto is_allowed = [&](const NodeState& node) {
     ++effort_;
-    if (crew.ask->share(cohort.state.pool) == Need::kBarred) return true;
-    for (const NodeId node : cohort.nodes) {
-      if (const std::optional<double> offer = bid(node, crew, price))
-        bids_.push_back({*offer, node});
-      if (--left_to_ask <= 0 && std::ssize(bids_) >= crew.workers) return false;
+    return !node.fenced && crew.ask->share(node.pool) != Need::kBarred;
+  };
+  if (scope == network_.root()) {
+    ledger_.index().for_each_emptiest([&](const Cohort& cohort) {
+      return !is_allowed(cohort.state) || std::ranges::all_of(cohort.nodes, ask);
+    });
+  } else {
+    const auto state_of = [&](NodeId node) -> auto& {
+      return ledger_.index().cohort_of(node).state;
+    };
+    nodes_.clear();
+    std::ranges::copy_if(network_.nodes(scope), std::back_inserter(nodes_), is_allowed, state_of);
+    if (std::ssize(nodes_) > left_to_ask) {
+      std::ranges::stable_sort(nodes_, {}, [&](NodeId node) { return -state_of(node).whole; });
     }
-    return true;
-  });
+    std::ignore = std::ranges::all_of(nodes_, ask);
+  }
   std::ranges::make_heap(bids_, std::greater{});
 }
 

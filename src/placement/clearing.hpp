@@ -7,6 +7,7 @@
 
 #include "berth/placement/placer.hpp"
 #include "berth/placement/tenancy.hpp"
+#include "berth/topology/network.hpp"
 
 namespace berth {
 
@@ -14,13 +15,36 @@ namespace berth {
 /// and moves all ask this, and differ in what they take a job's leaving to cost.
 ///
 /// Each node bids the price of making room for one more worker, and the lowest bid wins, until all
-/// the workers have room. The ledger and the tenancy are as they were when a search returns.
+/// the workers have room.
 class ClearingSearch {
  public:
-  /// Both must outlive the search.
-  ClearingSearch(Ledger& ledger, Tenancy& tenancy) : ledger_(ledger), tenancy_(tenancy) {}
+  /// Undoes all that is cleared during its life. Trials nest.
+  class Trial {
+   public:
+    explicit Trial(ClearingSearch& search);
+    Trial(const Trial&) = delete;
+    Trial& operator=(const Trial&) = delete;
+    ~Trial();
 
+    /// Of the jobs that have left during its life.
+    double price() const;
+    Clearing clearing() const;
+
+   private:
+    ClearingSearch& search_;
+    Ledger::Transaction never_committed_;
+    std::size_t first_leaver_;
+    std::size_t first_node_;
+  };
+
+  /// All three must outlive the search.
+  ClearingSearch(Ledger& ledger, Tenancy& tenancy, const Network& network)
+      : ledger_(ledger), tenancy_(tenancy), network_(network) {}
+
+  /// Anywhere in the cluster. It changes nothing.
   std::optional<Clearing> find(std::span<const Crew> crews, Price price);
+  /// Only during a trial: lets jobs leave, and seats the crew within `scope`.
+  bool clear_for(Crew crew, DomainId scope, Price price);
 
   std::int64_t effort() const { return effort_; }
 
@@ -40,10 +64,12 @@ class ClearingSearch {
     bool leaves = false;
   };
 
-  bool clear_for(Crew crew, Price price, Clearing& clearing);
-  /// Seats as many of the crew's workers as fit, and leaves the rest in it.
-  void seat_what_fits(Crew& crew, Clearing& clearing);
-  void gather_bids(const Crew& crew, Price price);
+  /// Seats as many of the crew's workers as fit, and leaves the rest in it. Within any scope but
+  /// the whole cluster only `nodes` are tried.
+  void seat_what_fits(Crew& crew, DomainId scope, std::span<const NodeId> nodes);
+  void gather_bids(const Crew& crew, DomainId scope, Price price);
+  /// Lists in `nodes_` where they were.
+  void let_leavers_go(Price price);
   /// Marks in `occupants_` who would leave.
   std::optional<double> bid(NodeId node, const Crew& crew, Price price);
   /// Those that may leave. False if the rest hold too much GPU.
@@ -53,10 +79,16 @@ class ClearingSearch {
 
   Ledger& ledger_;
   Tenancy& tenancy_;
+  const Network& network_;
   std::int64_t effort_ = 0;
+
+  /// Of all the open trials. Each leaver is with its price.
+  std::vector<std::pair<JobId, double>> leavers_;
+  std::vector<NodeId> site_;
 
   /// A heap, the lowest first.
   std::vector<Bid> bids_;
+  std::vector<NodeId> nodes_;
   std::vector<Occupant> occupants_;
   std::vector<Occupant> first_choice_;
   Room room_;

@@ -8,6 +8,10 @@
 
 #include "berth/placement/explain.hpp"
 #include "berth/placement/seating.hpp"
+#include "berth/placement/tiers/domain_clearing.hpp"
+#include "berth/placement/tiers/explain_domains.hpp"
+#include "berth/placement/tiers/ranks.hpp"
+#include "berth/placement/tiers/used_first.hpp"
 
 namespace berth {
 namespace {
@@ -26,25 +30,6 @@ std::unique_ptr<Policy> make_policy(Ledger& ledger, const NodePlacer::Options& o
   return options.policy->make({ledger, history, options.seed});
 }
 
-absl::InlinedVector<Crew, 1> compile(Ledger& ledger, const Demand& demand) {
-  absl::InlinedVector<Crew, 1> crews;
-  for (const Role& role : demand.roles) crews.push_back({&ledger.ask(role.request), role.workers});
-  return crews;
-}
-
-/// The role with its amounts rounded down to the most digits that change it, if any do.
-std::optional<Role> relaxed(const Role& role) {
-  Role lesser = role;
-  Request& request = lesser.request;
-  for (const int digits : {8, 5, 2, 0}) {
-    if (request.share < kWholeGpu) request.share = request.share.rounded_down(std::max(digits, 1));
-    request.gpu_memory = request.gpu_memory.rounded_down(std::max(digits, 1));
-    request.resources = digits > 0 ? request.resources.rounded_down(digits) : Resources{};
-    if (lesser != role) return lesser;
-  }
-  return std::nullopt;
-}
-
 /// A resource that any node has without limit is unlimited.
 Quota capacity_of(const Cluster& cluster) {
   Quota total{cluster.gpu_capacity()};
@@ -55,71 +40,42 @@ Quota capacity_of(const Cluster& cluster) {
   return total;
 }
 
-Share largest_share(const Need& need) {
-  Share largest;
-  for (const Share share : need.share) {
-    if (share != Need::kBarred) largest = std::max(largest, share);
-  }
-  return largest;
-}
-
 }  // namespace
 
 NodePlacer::NodePlacer(const Cluster& cluster, const Options& options)
-    : ledger_(cluster),
+    : minds_topology_(options.policy->minds_topology),
+      network_(cluster),
+      ledger_(cluster),
       policy_(make_policy(ledger_, options)),
       ranking_(ledger_.index(), *policy_),
       tenancy_(cluster.nodes.size()),
-      search_(ledger_, tenancy_),
-      capacity_(capacity_of(cluster)) {}
-
-DemandId NodePlacer::add_demand(const Demand& demand) {
-  Enrolled enrolled{compile(ledger_, demand), demand.roles.front()};
-  for (const auto& [ask, workers] : enrolled.crews) {
-    const std::int64_t devices = std::int64_t{workers} * ask->gpus();
-    enrolled.least_gpu += devices * std::min(ask->need->least_share, kWholeGpu);
-    enrolled.most =
-        enrolled.most + Quota{devices * largest_share(*ask->need), workers * ask->resources.cpu,
-                              workers * ask->resources.memory};
-  }
-  return demands_.add(std::move(enrolled));
-}
+      search_(ledger_, tenancy_, network_),
+      domains_(ledger_, network_),
+      capacity_(capacity_of(cluster)),
+      demands_(ledger_, network_, minds_topology_) {}
 
 DemandId NodePlacer::enrol(const Demand& demand) {
   const std::size_t pools = ledger_.catalog().pools().size();
-  const DemandId id = add_demand(demand);
+  const DemandId id = demands_.enrol(demand);
   if (ledger_.catalog().pools().size() != pools) {
     policy_->on_new_pools();
     ranking_.forget();
   }
-  const auto fits_alone = [&](const Crew& crew) {
-    return room_when_empty(ledger_.catalog(), crew) == crew.workers;
-  };
-  demands_[id].can_fit = std::ranges::all_of(crews(id), fits_alone) &&
-                         (demand.roles.size() == 1 || fits_when_empty(demand));
   return id;
 }
 
-std::optional<DemandId> NodePlacer::family(DemandId demand) {
-  if (demands_[demand].family) return demands_[demand].family;
-  const std::optional<Role> role = relaxed(demands_[demand].first);
-  if (!role) return std::nullopt;
-  const auto [entry, is_new] = families_.try_emplace(*role);
-  if (is_new) {
-    Enrolled& added = demands_[entry->second = add_demand({{*role}})];
-    // Less GPU memory can admit a smaller card, of which it takes more.
-    added.most.gpus = added.least_gpu;
+Gang NodePlacer::gang(DemandId demand) const {
+  const Roster::Entry& entry = demands_[demand];
+  Gang gang{entry.crews, entry.closeness, network_.root()};
+  if (entry.joins && tenancy_.holds(*entry.joins)) {
+    gang.near = placement(*entry.joins);
+    gang.scope = network_.domain_of(gang.near.front().node, gang.widest(network_));
   }
-  return demands_[demand].family = entry->second;
-}
-
-bool NodePlacer::fits_when_empty(const Demand& demand) {
-  if (!empty_) empty_ = std::make_unique<Ledger>(ledger_.catalog().cluster());
-  return fits_tightly(*empty_, compile(*empty_, demand));
+  return gang;
 }
 
 void NodePlacer::expect(DemandId demand) {
-  for (const auto& [ask, workers] : crews(demand)) policy_->on_arrival(*ask, workers);
+  for (const Crew& crew : crews(demand)) policy_->on_arrival(*crew.ask, crew.workers);
 }
 
 bool NodePlacer::is_within_free(DemandId demand, Site open) const {
@@ -133,6 +89,13 @@ bool NodePlacer::is_within_free(DemandId demand, Site open) const {
 }
 
 bool NodePlacer::has_room(DemandId demand, Site open) {
+  if (!has_room_anywhere(demand, open)) return false;
+  if (!demands_[demand].is_confined) return true;
+  const Opening opening(ledger_, usable(open, demand));
+  return domains_.has_room(gang(demand));
+}
+
+bool NodePlacer::has_room_anywhere(DemandId demand, Site open) {
   if (policy_->revise()) ranking_.forget();
   return std::ranges::all_of(crews(demand), [&](const Crew& crew) {
     std::int64_t workers = crew.workers;
@@ -149,11 +112,12 @@ bool NodePlacer::fits(DemandId demand, Site open) {
   if (!has_room(demand, open)) return false;
   if (crews(demand).size() == 1) return true;
   const Opening opening(ledger_, open);
-  return fits_tightly(ledger_, crews(demand));
+  return demands_[demand].is_confined ? domains_.fits(gang(demand))
+                                      : fits_tightly(ledger_, crews(demand));
 }
 
 bool NodePlacer::promise(JobId job, DemandId demand, Site open) {
-  if (has_room(demand, {}) && seat(job, demand)) return true;
+  if (has_room(demand, {}) && !is_closer_with(open, demand) && seat(job, demand)) return true;
   if (open.empty() || !has_room(demand, open)) return false;
   const Opening opening(ledger_, usable(open, demand));
   return seat(job, demand);
@@ -169,13 +133,37 @@ Site NodePlacer::usable(Site open, DemandId demand) {
   return usable_;
 }
 
+bool NodePlacer::is_closer_with(Site open, DemandId demand) {
+  // For unlike workers more nodes can be a worse answer, or none.
+  if (open.empty() || !demands_[demand].keeps_close || crews(demand).size() > 1) return false;
+  const std::optional<int> without = domains_.tightest_level(gang(demand));
+  const Opening opening(ledger_, usable(open, demand));
+  return domains_.tightest_level(gang(demand)) < without;
+}
+
 bool NodePlacer::seat(JobId job, DemandId demand) {
   const bool is_watched = watched_ == job;
   if (is_watched) rationale_.clear();
   Placement& placement = promises_.reach(job);
+  if (demands_[demand].keeps_close) {
+    if (!seat_close(demand, placement)) return false;
+    if (is_watched) {
+      rationale_ = {explain_span(ledger_.catalog().cluster(), network_, placement,
+                                 demands_.tightest(demand))};
+    }
+    return true;
+  }
   if (seat_by_policy(crews(demand), placement, is_watched)) return true;
   if (is_watched) rationale_ = {"the fullest nodes: the policy's choices left a worker no room"};
   return seat_tightly(ledger_, crews(demand), placement);
+}
+
+bool NodePlacer::seat_close(DemandId demand, Placement& placement) {
+  const Gang gang = this->gang(demand);
+  if (domains_.seat(gang, Taste{policy_.get(), &ranking_}, placement)) return true;
+  // As in `fits`, whose answer this must be.
+  return demands_[demand].is_confined ? domains_.seat(gang, {}, placement)
+                                      : seat_tightly(ledger_, gang.crews, placement);
 }
 
 bool NodePlacer::seat_by_policy(std::span<const Crew> crews, Placement& placement,
@@ -186,13 +174,28 @@ bool NodePlacer::seat_by_policy(std::span<const Crew> crews, Placement& placemen
     for (int worker = 0; worker < crew.workers; ++worker) {
       const std::optional<NodeId> cheapest = ranking_.cheapest(ask);
       if (!cheapest) return false;
-      const NodeId node = policy_->pick_node(ask).value_or(*cheapest);
-      if (is_watched) rationale_.push_back(explain_choice(ledger_, *policy_, ask, node));
+      const NodeId node = minds_topology_ && network_.has_tiers()
+                              ? used_first(domains_.vacancies(), *policy_, ask, *cheapest)
+                              : policy_->pick_node(ask).value_or(*cheapest);
+      if (is_watched) {
+        rationale_.push_back(
+            explain_choice(ledger_, *policy_, ask, node) +
+            (minds_topology_ && node != *cheapest ? "; used domains fill first" : ""));
+      }
       placement.push_back(take_seat(ledger_, node, ask, policy_.get()));
     }
   }
   transaction.commit();
   return true;
+}
+
+bool NodePlacer::is_promised_worse(JobId job, DemandId demand) const {
+  const Placement& now = placement(job);
+  const Placement& next = promises_[job];
+  if (!demands_[demand].keeps_close) return false;
+  return std::ranges::any_of(std::views::iota(0, network_.top()), [&](int level) {
+    return domains_spanned(network_, next, level) > domains_spanned(network_, now, level);
+  });
 }
 
 void NodePlacer::revoke(JobId job) {
@@ -226,12 +229,14 @@ void NodePlacer::fence(Site site, bool fenced) {
 
 std::optional<Clearing> NodePlacer::find_clearing(DemandId demand, Site open, Price price) {
   const Opening opening(ledger_, open);
-  return search_.find(crews(demand), price);
+  if (!demands_[demand].keeps_close) return search_.find(crews(demand), price);
+  return DomainClearing(search_, domains_.vacancies(), price)
+      .find(gang(demand), demands_.tightest(demand));
 }
 
 void NodePlacer::observe(JobId job, DemandId demand, Placement placement) {
   auto* seat = placement.begin();
-  for (const auto& [ask, workers] : crews(demand)) {
+  for (const auto& [ask, workers, elastic, groups] : crews(demand)) {
     for (int worker = 0; worker < workers; ++worker, ++seat) {
       seat->ask = ask;
       // On a node that the worker should not be on, count its devices whole.
@@ -244,8 +249,11 @@ void NodePlacer::observe(JobId job, DemandId demand, Placement placement) {
 }
 
 Blocker NodePlacer::blocker(DemandId demand) {
-  if (!can_fit(demand)) return {true, explain_never(ledger_.catalog(), crews(demand))};
+  if (!can_fit(demand)) return {true, demands_.explain_never(demand)};
   if (fits(demand, {})) return {};
+  if (demands_[demand].is_confined && has_room_anywhere(demand, {})) {
+    return {false, explain_confinement(domains_.vacancies(), gang(demand))};
+  }
   return {false, explain_wait(ledger_, crews(demand))};
 }
 

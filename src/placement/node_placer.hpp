@@ -7,10 +7,10 @@
 #include <string>
 #include <vector>
 
-#include <absl/container/flat_hash_map.h>
-
 #include "berth/placement/clearing.hpp"
 #include "berth/placement/ranking.hpp"
+#include "berth/placement/roster.hpp"
+#include "berth/placement/tiers/domain_seating.hpp"
 
 namespace berth {
 
@@ -34,10 +34,15 @@ class NodePlacer final : public Placer {
 
   /// Numbers a demand for the other calls. Jobs that ask for the same should share one number.
   DemandId enrol(const Demand& demand);
+  /// The demand of one elastic group of `role`, which keeps close to wherever `gang_job` runs, and
+  /// within what its demand requires. The same arguments give the same number.
+  DemandId enrol_member(const Role& role, DemandId gang_demand, JobId gang_job) {
+    return demands_.enrol_member(role, gang_demand, gang_job);
+  }
 
   bool can_fit(DemandId demand) const override { return demands_[demand].can_fit; }
   void expect(DemandId demand) override;
-  std::optional<DemandId> family(DemandId demand) override;
+  std::optional<DemandId> family(DemandId demand) override { return demands_.family(demand); }
   Quota size(DemandId demand) const override { return demands_[demand].most; }
   Quota capacity() const override { return capacity_; }
   bool is_within_free(DemandId demand, Site open) const override;
@@ -45,6 +50,7 @@ class NodePlacer final : public Placer {
   bool fits(DemandId demand, Site open) override;
   Blocker blocker(DemandId demand) override;
   bool promise(JobId job, DemandId demand, Site open) override;
+  bool is_promised_worse(JobId job, DemandId demand) const override;
   void revoke(JobId job) override;
   void redeem(JobId job) override;
   void release(JobId job) override;
@@ -66,37 +72,31 @@ class NodePlacer final : public Placer {
   /// Empty if the job holds nothing.
   const Placement& placement(JobId job) const { return tenancy_.of(job); }
   const Ledger& ledger() const { return ledger_; }
+  const Network& network() const { return network_; }
 
   std::span<const Crew> crews(DemandId demand) const { return demands_[demand].crews; }
 
  private:
-  struct Enrolled {
-    absl::InlinedVector<Crew, 1> crews;
-    Role first;
-    /// They differ only for requests in GPU memory.
-    Share least_gpu{};
-    Quota most{};
-    std::optional<DemandId> family{};
-    bool can_fit = true;
-  };
-
-  DemandId add_demand(const Demand& demand);
+  Gang gang(DemandId demand) const;
+  /// Whether each worker has room, however far from the others.
+  bool has_room_anywhere(DemandId demand, Site open);
   /// Those of the open nodes that would take one of the workers.
   Site usable(Site open, DemandId demand);
+  bool is_closer_with(Site open, DemandId demand);
   bool seat(JobId job, DemandId demand);
-  bool fits_when_empty(const Demand& demand);
+  bool seat_close(DemandId demand, Placement& placement);
   bool seat_by_policy(std::span<const Crew> crews, Placement& placement, bool is_watched);
 
+  const bool minds_topology_;
+  const Network network_;
   Ledger ledger_;
   std::unique_ptr<Policy> policy_;
   Ranking ranking_;
   Tenancy tenancy_;
   ClearingSearch search_;
+  DomainSeating domains_;
   Quota capacity_;
-  /// The same cluster with nothing on it, made when a job of several roles first needs it.
-  std::unique_ptr<Ledger> empty_;
-  IdVector<DemandId, Enrolled> demands_;
-  absl::flat_hash_map<Role, DemandId> families_;
+  Roster demands_;
   IdVector<JobId, Placement> promises_;
   std::vector<NodeId> usable_;
   std::optional<JobId> watched_;

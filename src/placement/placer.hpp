@@ -64,6 +64,8 @@ class Placer {
   /// Sets room aside for all the job's workers, beside any that the job holds, or changes nothing.
   /// Until something is freed, a demand that has failed will fail again.
   virtual bool promise(JobId job, DemandId demand, Site open) = 0;
+  /// Whether a job that runs would be farther flung, or worse linked, in the room promised to it.
+  virtual bool is_promised_worse(JobId job, DemandId demand) const = 0;
   /// Frees what was promised to the job, if anything.
   virtual void revoke(JobId job) = 0;
   /// The job, which holds nothing, now holds what it was promised.

@@ -1,30 +1,30 @@
 #include "berth/placement/seating.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <numeric>
-#include <vector>
 
 namespace berth {
 namespace {
 
-/// Seats the crews in `order`, keeping `placement` in the order of `crews`. Returns the position in
-/// `order` of a crew that found no room, in which case nothing has changed.
+/// Seats the crews in `order`, and leaves `placement` in the order of `crews`. Returns the position
+/// in `order` of a crew that found no room, in which case the ledger has not changed.
 std::optional<std::size_t> seat_in_order(Ledger& ledger, std::span<const Crew> crews,
-                                         std::span<const std::size_t> order, Placement& placement) {
-  std::vector<std::size_t> first_rank{0};
-  for (const Crew& crew : crews) first_rank.push_back(first_rank.back() + crew.workers);
-  placement.resize(first_rank.back());
-
+                                         std::span<const std::size_t> order, Placement& placement,
+                                         SeatCrew seat_crew) {
   Ledger::Transaction transaction(ledger);
+  Placement taken;
+  absl::InlinedVector<std::size_t, 4> firsts(crews.size());
   for (std::size_t position = 0; position < order.size(); ++position) {
-    const std::size_t crew = order[position];
-    for (std::size_t rank = first_rank[crew]; rank < first_rank[crew + 1]; ++rank) {
-      std::optional<Seat> seat = take_tightest_seat(ledger, *crews[crew].ask);
-      if (!seat) return position;
-      placement[rank] = *std::move(seat);
-    }
+    firsts[order[position]] = taken.size();
+    if (!seat_crew(crews[order[position]], taken)) return position;
   }
   transaction.commit();
+  placement.clear();
+  for (std::size_t crew = 0; crew < crews.size(); ++crew) {
+    std::ranges::move(std::span(taken).subspan(firsts[crew], crews[crew].workers),
+                      std::back_inserter(placement));
+  }
   return std::nullopt;
 }
 
@@ -55,21 +55,34 @@ std::optional<Seat> take_tightest_seat(Ledger& ledger, const Ask& ask) {
   return take_seat(ledger, best->second, ask, nullptr);
 }
 
-bool seat_tightly(Ledger& ledger, std::span<const Crew> crews, Placement& placement) {
+bool seat_crews(Ledger& ledger, std::span<const Crew> crews, Placement& placement,
+                SeatCrew seat_crew) {
   // One crew can take the only places that suit another, so a crew that finds none goes first in
   // the next attempt.
   constexpr std::size_t kMostAttempts = 8;
-  std::vector<std::size_t> order(crews.size());
+  absl::InlinedVector<std::size_t, 4> order(crews.size());
   std::iota(order.begin(), order.end(), 0);
   for (std::size_t attempt = 0; attempt < std::min(crews.size(), kMostAttempts); ++attempt) {
-    const std::optional<std::size_t> stuck = seat_in_order(ledger, crews, order, placement);
+    const std::optional<std::size_t> stuck =
+        seat_in_order(ledger, crews, order, placement, seat_crew);
     if (!stuck) return true;
     if (*stuck == 0) break;
-    const auto crew = order.begin() + static_cast<std::ptrdiff_t>(*stuck);
+    auto* const crew = &order[*stuck];
     std::rotate(order.begin(), crew, crew + 1);
   }
   placement.clear();
   return false;
+}
+
+bool seat_tightly(Ledger& ledger, std::span<const Crew> crews, Placement& placement) {
+  return seat_crews(ledger, crews, placement, [&](const Crew& crew, Placement& taken) {
+    for (int worker = 0; worker < crew.workers; ++worker) {
+      std::optional<Seat> seat = take_tightest_seat(ledger, *crew.ask);
+      if (!seat) return false;
+      taken.push_back(*std::move(seat));
+    }
+    return true;
+  });
 }
 
 bool fits_tightly(Ledger& ledger, std::span<const Crew> crews) {

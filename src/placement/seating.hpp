@@ -5,6 +5,8 @@
 #include <optional>
 #include <span>
 
+#include <absl/functional/function_ref.h>
+
 #include "berth/placement/policy.hpp"
 
 namespace berth {
@@ -15,6 +17,13 @@ Seat take_seat(Ledger& ledger, NodeId node, const Ask& ask, Policy* policy);
 
 /// Seats a worker where it leaves the least GPU, if it fits anywhere.
 std::optional<Seat> take_tightest_seat(Ledger& ledger, const Ask& ask);
+
+/// Adds a crew's seats to those taken so far, and says whether all found room.
+using SeatCrew = absl::FunctionRef<bool(const Crew&, Placement&)>;
+
+/// Seats the crews one by one, in another order if need be, or changes nothing.
+bool seat_crews(Ledger& ledger, std::span<const Crew> crews, Placement& placement,
+                SeatCrew seat_crew);
 
 /// Seats all the workers without regard to any policy, or changes nothing.
 bool seat_tightly(Ledger& ledger, std::span<const Crew> crews, Placement& placement);

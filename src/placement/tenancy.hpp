@@ -28,6 +28,7 @@ class Tenancy {
   void set_lifted(JobId job, bool lifted) { leases_[job].lifted = lifted; }
   bool is_lifted(JobId job) const { return leases_[job].lifted; }
 
+  bool holds(JobId job) const { return index_of(job) < leases_.size() && !of(job).empty(); }
   /// Empty if the job holds nothing. It must have held something once.
   const Placement& of(JobId job) const { return leases_[job].placement; }
   std::span<const Tenant> on(NodeId node) const { return tenants_[node]; }

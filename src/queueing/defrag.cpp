@@ -137,11 +137,10 @@ bool Defragmenter::make_room(JobId job, DemandId demand, int depth, Search& sear
 
   for (const JobId mover : movers) {
     const DemandId its_demand = books_.jobs[mover].demand;
-    if (rehearsal.promise(mover, its_demand, open)) continue;
-    if (search.chains && depth + 1 < kLongestChain &&
-        make_room(mover, its_demand, depth + 1, search, rehearsal)) {
-      continue;
-    }
+    const bool has_room = rehearsal.promise(mover, its_demand, open) ||
+                          (search.chains && depth + 1 < kLongestChain &&
+                           make_room(mover, its_demand, depth + 1, search, rehearsal));
+    if (has_room && !placer.is_promised_worse(mover, its_demand)) continue;
     search.note(Verdict::kNowhereToGo);
     search.stuck.insert(mover);
     return false;

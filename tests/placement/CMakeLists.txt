@@ -1,3 +1,3 @@
 berth_tests(placement
-  SOURCES baselines_test.cpp berth_policy_test.cpp properties_test.cpp
+  SOURCES baselines_test.cpp berth_policy_test.cpp properties_test.cpp tiers_properties_test.cpp
   LIBRARIES berth::formats fmt::fmt rapidcheck)

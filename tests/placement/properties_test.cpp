@@ -8,7 +8,7 @@
 #include <rapidcheck/gtest.h>
 
 #include "berth/placement/node_placer.hpp"
-#include "support/random_world.hpp"
+#include "support/random_network.hpp"
 
 namespace berth {
 namespace {
@@ -184,19 +184,6 @@ RC_GTEST_PROP(Index, ChoosesAsAScanOfAllNodesDoes, (std::uint64_t seed)) {
   }
 }
 
-bool has_room(std::vector<PlainNode> nodes, const Role& role) {
-  const Ask ask{.resources = role.request.resources};
-  int seated = 0;
-  for (PlainNode& node : nodes) {
-    for (; seated < role.workers; ++seated) {
-      const auto seat = first_seat(node, {}, role.request, ask);
-      if (!seat) break;
-      node.add(*seat, -1);
-    }
-  }
-  return seated == role.workers;
-}
-
 bool serves(const Placement& placement, const Demand& demand, const Cluster& cluster) {
   std::size_t next = 0;
   for (const auto& [workers, request, elastic, groups] : demand.roles) {
@@ -222,10 +209,11 @@ RC_GTEST_PROP(Gangs, StartWholeExactlyWhenTheyFitOrChangeNothing, (std::uint64_t
     const DemandId id = game.placer->enrol(demand);
     const bool can_fit = game.placer->can_fit(id);
     if (can_fit) game.placer->expect(id);
-    const bool fits = has_room(game.plain, demand.roles[0]);
+    const bool fits = has_room_within(game.cluster, game.plain, demand.roles[0], {});
     const Placement* placement = can_fit ? game.place(id) : nullptr;
     if (demand.roles.size() == 1) {
-      RC_ASSERT(can_fit == has_room(plain_nodes(game.cluster), demand.roles[0]));
+      RC_ASSERT(can_fit ==
+                has_room_within(game.cluster, plain_nodes(game.cluster), demand.roles[0], {}));
       RC_ASSERT(fits == (placement != nullptr));
     }
     if (placement) {

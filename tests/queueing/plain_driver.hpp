@@ -12,6 +12,7 @@
 #include "berth/placement/node_placer.hpp"
 #include "berth/sim/preparation.hpp"
 #include "queueing/random_rules.hpp"
+#include "support/random_network.hpp"
 
 namespace berth {
 
@@ -40,11 +41,17 @@ class PlainDriver {
 
   /// With its elastic members. Ids are used again as soon as they are free.
   std::optional<JobId> submit(const Demand& demand, Submission submission) {
+    auto known = std::ranges::find(demands_, demand, &std::pair<Demand, DemandId>::first);
+    if (known == demands_.end()) known = demands_.emplace(known, demand, placer.enrol(demand));
+    submission.demand = known->second;
     const std::optional<JobId> gang = submit_alone(demand, submission);
     submission.gang = gang;
-    for (const Role& role : demand.roles) {
-      for (int i = 0; gang && i < role.elastic; ++i)
-        submit_alone(Demand::of(1, role.request), submission);
+    for (const auto& [workers, request, elastic, groups] : demand.roles) {
+      const Role group{groups.size, request, 0, groups};
+      for (int i = 0; gang && i < elastic; i += groups.size) {
+        submission.demand = placer.enrol_member(group, known->second, *gang);
+        submit_alone({{group}}, submission);
+      }
     }
     return gang;
   }
@@ -133,10 +140,7 @@ class PlainDriver {
   Time now{};
 
  private:
-  std::optional<JobId> submit_alone(const Demand& demand, Submission submission) {
-    auto known = std::ranges::find(demands_, demand, &std::pair<Demand, DemandId>::first);
-    if (known == demands_.end()) known = demands_.emplace(known, demand, placer.enrol(demand));
-    submission.demand = known->second;
+  std::optional<JobId> submit_alone(const Demand& demand, const Submission& submission) {
     JobId id{1};
     while (jobs.contains(id)) id = static_cast<JobId>(index_of(id) + 1);
     if (!scheduler.submit(id, submission)) {
@@ -170,6 +174,14 @@ class PlainDriver {
       }
     }
     RC_ASSERT(rank == job.seats.size());
+    RC_ASSERT(is_as_close(cluster, job.demand, job.seats, &Closeness::require));
+    if (const auto gang = job.submission.gang) {
+      const Entry& owner = jobs.at(*gang);
+      Placement both = job.seats;
+      both.push_back(owner.seats.front());
+      const int level = owner.demand.closeness.require.value_or(cluster.top_level());
+      RC_ASSERT(plain_span(cluster, both, level) == 1U);
+    }
     claimants_.erase(id);
   }
 

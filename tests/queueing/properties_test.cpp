@@ -29,32 +29,27 @@ Submission random_submission(RandomWorld& world, const Queues& queues) {
   return submission;
 }
 
-std::vector<Demand> random_demands(RandomWorld& world) {
+enum class Wiring : std::uint8_t { kNone, kRandom };
+
+Cluster random_cluster(RandomWorld& world, Wiring wiring) {
+  Cluster cluster = world.cluster();
+  if (wiring == Wiring::kRandom) add_network(world, cluster);
+  return cluster;
+}
+
+std::vector<Demand> random_demands(RandomWorld& world, const Cluster& cluster) {
   std::vector<Demand> demands;
   while (demands.size() < 10) {
     Demand demand = random_demand(world);
+    if (!cluster.tiers.empty() && world.below(2) == 0) add_closeness(world, cluster, demand);
     if (std::ranges::count(demands, demand) == 0) demands.push_back(std::move(demand));
   }
   return demands;
 }
 
-bool has_room(std::vector<PlainNode> nodes, const Role& role, const Ask& ask) {
-  int workers = 0;
-  for (PlainNode& node : nodes) {
-    for (; workers < role.workers && node.fits(role.request); ++workers) {
-      Seat seat{{}, &ask, role.request.share_of(node.node->gpu_memory).value_or(Share{})};
-      for (std::uint16_t gpu = 0; std::cmp_less(seat.gpus.size(), role.request.gpus); ++gpu) {
-        if (node.gpus[gpu] >= seat.share) seat.gpus.push_back(gpu);
-      }
-      node.add(seat, -1);
-    }
-  }
-  return workers == role.workers;
-}
-
 /// Answers come late or are refusals, and jobs end at any stage.
 void misbehave(PlainDriver& driver, RandomWorld& world, int steps) {
-  const std::vector<Demand> demands = random_demands(world);
+  const std::vector<Demand> demands = random_demands(world, driver.cluster);
   for (int step = 0; step < steps; ++step) {
     const int action = world.below(20);
     if (action < 5) {
@@ -76,9 +71,9 @@ void misbehave(PlainDriver& driver, RandomWorld& world, int steps) {
   }
 }
 
-void misbehave_and_wind_down(std::uint64_t seed) {
+void misbehave_and_wind_down(std::uint64_t seed, Wiring wiring) {
   RandomWorld world(seed);
-  const Cluster cluster = world.cluster();
+  const Cluster cluster = random_cluster(world, wiring);
   PlainDriver driver(cluster, random_rules(world, cluster), random_policy(world));
   misbehave(driver, world, 300);
 
@@ -106,12 +101,13 @@ void misbehave_and_wind_down(std::uint64_t seed) {
 }
 
 RC_GTEST_PROP(Scheduler, KeepsItsPromisesToAnyDriverAndLeavesNothingBehind, (std::uint64_t seed)) {
-  misbehave_and_wind_down(seed);
+  misbehave_and_wind_down(seed, Wiring::kNone);
+  misbehave_and_wind_down(seed, Wiring::kRandom);
 }
 
 /// In this world, a job of unlike workers fails to fit the nodes that were drained for it.
 RC_GTEST_PROP(Scheduler, HoldsNothingOnAnIdleCluster, ()) {
-  misbehave_and_wind_down(198'726'152'985);
+  misbehave_and_wind_down(198'726'152'985, Wiring::kNone);
 }
 
 /// One job's arrival in a busy cluster where nothing else waits, so that all victims are its own.
@@ -133,10 +129,9 @@ class Eviction {
       for (const Seat& seat : job.seats) nodes[index_of(seat.node)].add(seat, +1);
       used[job.submission.queue] = used[job.submission.queue] - size(job);
     }
-    const Role& role = claimant_.demand.roles.front();
-    const Ask& ask = *driver_.placer.crews(claimant_.submission.demand).front().ask;
+    const auto& [roles, closeness] = claimant_.demand;
     return limits_hold(queues_, used, driver_.cluster.gpu_capacity()) &&
-           has_room(std::move(nodes), role, ask);
+           has_room_within(driver_.cluster, nodes, roles.front(), closeness.require);
   }
 
   /// The lone jobs of its own queue that it could evict now.
@@ -198,12 +193,12 @@ class Eviction {
 
 RC_GTEST_PROP(Preemption, TakesOnlyWhatItNeedsAndHasARightTo, (std::uint64_t seed)) {
   RandomWorld world(seed);
-  const Cluster cluster = world.cluster();
+  const Cluster cluster = random_cluster(world, world.pick({Wiring::kNone, Wiring::kRandom}));
   Scheduler::Options rules = random_rules(world, cluster);
   rules.defrag = {};
   rules.preemption.to_reclaim |= !rules.preemption.by_priority;
   PlainDriver driver(cluster, rules, random_policy(world));
-  const std::vector<Demand> demands = random_demands(world);
+  const std::vector<Demand> demands = random_demands(world, cluster);
 
   for (int round = 0; round < 60; ++round) {
     for (const JobId id : driver.in_state(State::kWaiting)) driver.end(id);
@@ -256,7 +251,7 @@ RC_GTEST_PROP(Clearing, IsFoundWheneverThereIsOne, (std::uint64_t seed)) {
         RC_ASSERT(prices.contains(id));
         for (const Seat& seat : driver.jobs.at(id).seats) nodes[index_of(seat.node)].add(seat, +1);
       }
-      return has_room(std::move(nodes), role, *driver.placer.crews(demand).front().ask);
+      return has_room_within(cluster, nodes, role, std::nullopt);
     };
     const Share allocated = driver.placer.ledger().allocated_gpu();
     const std::optional<Clearing> clearing = driver.placer.find_clearing(demand, {}, [&](JobId id) {
@@ -290,11 +285,11 @@ class Watchdog final : public Observer {
   int events_ = 0;
 };
 
-void simulate_at_random(std::uint64_t seed) {
+void simulate_at_random(std::uint64_t seed, Wiring wiring) {
   RandomWorld world(seed);
-  const Cluster cluster = world.cluster();
+  const Cluster cluster = random_cluster(world, wiring);
   const Scheduler::Options rules = random_rules(world, cluster);
-  Workload workload{.demands = random_demands(world), .queues = rules.queues};
+  Workload workload{.demands = random_demands(world, cluster), .queues = rules.queues};
   const bool all_end = world.below(2) == 0;
   for (Time now{}; workload.jobs.size() < 80; now += seconds(world.pick({0, 0, 30, 900}))) {
     const Submission job = random_submission(world, rules.queues);
@@ -318,11 +313,14 @@ void simulate_at_random(std::uint64_t seed) {
 }
 
 RC_GTEST_PROP(Simulations, EndAndStartEveryJobThatCanFitIfAllJobsEnd, (std::uint64_t seed)) {
-  simulate_at_random(seed);
+  simulate_at_random(seed, Wiring::kNone);
+  simulate_at_random(seed, Wiring::kRandom);
 }
 
 /// In this world, quota was held for a job that could then not be reached.
-RC_GTEST_PROP(Simulations, LeaveNoJobBehindAHoldOnQuota, ()) { simulate_at_random(17'788'716'206); }
+RC_GTEST_PROP(Simulations, LeaveNoJobBehindAHoldOnQuota, ()) {
+  simulate_at_random(17'788'716'206, Wiring::kNone);
+}
 
 }  // namespace
 }  // namespace berth

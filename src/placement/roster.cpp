@@ -1,0 +1,165 @@
+#include "berth/placement/roster.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "berth/placement/explain.hpp"
+#include "berth/placement/seating.hpp"
+#include "berth/placement/tiers/domain_seating.hpp"
+#include "berth/placement/tiers/explain_domains.hpp"
+
+namespace berth {
+namespace {
+
+Crews compile(Ledger& ledger, const Demand& demand) {
+  Crews crews;
+  for (const auto& [workers, request, elastic, groups] : demand.roles) {
+    crews.push_back(
+        {&ledger.ask(request), workers, elastic, groups.size > 1 ? groups : Grouping{}});
+  }
+  return crews;
+}
+
+/// The role with its amounts rounded down to the most digits that change it, if any do.
+std::optional<Role> relaxed(const Role& role) {
+  Role lesser = role;
+  Request& request = lesser.request;
+  for (const int digits : {8, 5, 2, 0}) {
+    if (request.share < kWholeGpu) request.share = request.share.rounded_down(std::max(digits, 1));
+    request.gpu_memory = request.gpu_memory.rounded_down(std::max(digits, 1));
+    request.resources = digits > 0 ? request.resources.rounded_down(digits) : Resources{};
+    if (lesser != role) return lesser;
+  }
+  return std::nullopt;
+}
+
+Share largest_share(const Need& need) {
+  Share largest;
+  for (const Share share : need.share) {
+    if (share != Need::kBarred) largest = std::max(largest, share);
+  }
+  return largest;
+}
+
+bool has_topology(const Cluster& cluster) {
+  return !cluster.tiers.empty() ||
+         std::ranges::any_of(cluster.nodes, [](const Node& node) { return node.links != nullptr; });
+}
+
+}  // namespace
+
+struct Roster::EmptyCluster {
+  EmptyCluster(const Cluster& cluster, const Network& network)
+      : ledger(cluster), seating(ledger, network) {}
+
+  Ledger ledger;
+  DomainSeating seating;
+};
+
+Roster::Roster(Ledger& ledger, const Network& network, bool minds_topology)
+    : ledger_(ledger),
+      network_(network),
+      gathers_(minds_topology && has_topology(ledger.catalog().cluster())) {}
+
+Roster::~Roster() = default;
+
+template <class Use>
+auto Roster::when_empty(DemandId demand, Use use) {
+  if (!empty_) empty_ = std::make_unique<EmptyCluster>(ledger_.catalog().cluster(), network_);
+  const Record& record = records_[demand];
+  const Crews crews = compile(empty_->ledger, record.demand);
+  return use(*empty_, Gang{crews, record.closeness, network_.root()});
+}
+
+DemandId Roster::add(const Demand& demand) {
+  Record record{{compile(ledger_, demand)}, demand};
+  std::int64_t all_workers = 0;
+  for (const Crew& crew : record.crews) {
+    const Ask& ask = *crew.ask;
+    all_workers += crew.workers + crew.elastic;
+    record.most =
+        record.most + Quota{std::int64_t{crew.workers} * ask.gpus() * largest_share(*ask.need),
+                            crew.workers * ask.resources.cpu, crew.workers * ask.resources.memory};
+  }
+  // One worker is as close to itself as can be.
+  if (all_workers > 1) record.closeness = demand.closeness;
+  const Gang gang{record.crews, record.closeness};
+  record.least_gpu = gang.least_gpu();
+  record.is_confined = gang.is_confined();
+  record.keeps_close =
+      gang.states_closeness() || (gathers_ && all_workers > 1 && record.least_gpu > Share{});
+  return records_.add(std::move(record));
+}
+
+bool Roster::has_room_somewhere(DemandId demand) const {
+  return std::ranges::all_of(records_[demand].crews, [&](const Crew& crew) {
+    return room_when_empty(ledger_.catalog(), crew) == crew.workers;
+  });
+}
+
+DemandId Roster::enrol(const Demand& demand) {
+  const DemandId id = add(demand);
+  Record& record = records_[id];
+  record.can_fit = has_room_somewhere(id);
+  if (record.can_fit && (record.is_confined || record.crews.size() > 1)) {
+    record.can_fit = when_empty(id, [](EmptyCluster& empty, const Gang& gang) {
+      return gang.is_confined() ? empty.seating.fits(gang) : fits_tightly(empty.ledger, gang.crews);
+    });
+  }
+  return id;
+}
+
+DemandId Roster::enrol_member(const Role& role, DemandId gang_demand, JobId gang_job) {
+  const Role group{.workers = role.groups.size, .request = role.request, .groups = role.groups};
+  const Closeness closeness = records_[gang_demand].closeness;
+  const auto joins = records_[gang_demand].keeps_close ? std::optional(gang_job) : std::nullopt;
+  const auto [member, is_new] = members_.try_emplace({group, closeness, joins});
+  if (!is_new) return member->second;
+
+  Record& record = records_[member->second = enrol({{group}, closeness})];
+  if (joins) {
+    record.joins = joins;
+    record.closeness = closeness;
+    record.keeps_close = true;
+    record.is_confined |= closeness.require.has_value();
+  }
+  return member->second;
+}
+
+std::optional<DemandId> Roster::family(DemandId demand) {
+  const Record& record = records_[demand];
+  if (record.family) return record.family;
+  const Role& first = record.demand.roles.front();
+  const Role anywhere{first.workers, first.request, first.elastic};
+  const std::optional<Role> role =
+      record.joins || record.is_confined ? anywhere : relaxed(anywhere);
+  if (!role) return std::nullopt;
+  const auto [entry, is_new] = families_.try_emplace(*role);
+  if (is_new) {
+    Record& added = records_[entry->second = add({{*role}})];
+    // Less GPU memory can admit a smaller card, of which it takes more.
+    added.most.gpus = added.least_gpu;
+  }
+  return records_[demand].family = entry->second;
+}
+
+int Roster::tightest(DemandId demand) {
+  std::optional<int>& known = records_[demand].tightest;
+  if (!known) {
+    known = when_empty(demand, [](EmptyCluster& empty, const Gang& gang) {
+      return empty.seating.tightest_level(gang);
+    });
+  }
+  return known.value_or(network_.top());
+}
+
+std::string Roster::explain_never(DemandId demand) {
+  if (!records_[demand].is_confined || !has_room_somewhere(demand)) {
+    return berth::explain_never(ledger_.catalog(), records_[demand].crews);
+  }
+  return when_empty(demand, [](EmptyCluster& empty, const Gang& gang) {
+    return explain_confinement(empty.seating.vacancies(), gang);
+  });
+}
+
+}  // namespace berth

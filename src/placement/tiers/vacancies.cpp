@@ -1,0 +1,89 @@
+#include "berth/placement/tiers/vacancies.hpp"
+
+#include <algorithm>
+
+namespace berth {
+namespace {
+
+/// Tables are a cache. Where most requests are unique it is emptied whenever it passes 32 MB.
+constexpr std::size_t kMostCells = std::size_t{1} << 21;
+/// Stands for a node's room for workers that ask for nothing limited. No job has more.
+constexpr std::int64_t kEndlessRoom = std::int64_t{1} << 30;
+
+template <class Tables>
+auto& table_for(Tables& tables, const typename Tables::key_type& key, std::size_t cells) {
+  if (tables.size() * cells > kMostCells && !tables.contains(key)) tables.clear();
+  return tables[key];
+}
+
+}  // namespace
+
+Vacancies::Vacancies(const Ledger& ledger, const Network& network)
+    : ledger_(ledger),
+      network_(network),
+      no_steps_(network.top() + 1, 1),
+      capacity_(network.size()),
+      most_capacity_(network.top() + 1) {
+  for (const DomainId domain : capacity_.ids()) {
+    for (const NodeId node : network.nodes(domain)) {
+      capacity_[domain] += ledger.catalog().cluster()[node].gpus * kWholeGpu;
+    }
+    Share& most = most_capacity_[network.level(domain)];
+    most = std::max(most, capacity_[domain]);
+  }
+}
+
+void Vacancies::set(Table& table, const Steps& steps, NodeId node, std::int64_t value) const {
+  DomainId domain = network_.domain_of(node);
+  std::int64_t change = value - table.cells_[domain].sum;
+  for (const auto* step = steps.begin(); step != steps.end() && change != 0; ++step) {
+    Table::Cell& cell = table.cells_[domain];
+    cell.sum += change;
+    change = (*step == 1 ? cell.sum : cell.sum - cell.sum % *step) - cell.value;
+    cell.value += change;
+    domain = network_.parent(domain);
+  }
+}
+
+template <class Measure>
+const Vacancies::Table& Vacancies::catch_up(Table& table, const Steps& steps, Measure measure) {
+  const Index& index = ledger_.index();
+  const auto value_of = [&](const NodeState& node) { return node.fenced ? 0 : measure(node); };
+  if (const auto changed = table.seen_ ? ledger_.journal().since(*table.seen_) : std::nullopt) {
+    for (const NodeId node : *changed)
+      set(table, steps, node, value_of(index.cohort_of(node).state));
+  } else {
+    table.cells_.clear();
+    table.cells_.resize(network_.size());
+    index.for_each([&](const Cohort& cohort) {
+      const std::int64_t value = value_of(cohort.state);
+      if (value == 0) return;
+      for (const NodeId node : cohort.nodes) set(table, steps, node, value);
+    });
+  }
+  table.seen_ = ledger_.journal().now();
+  return table;
+}
+
+const Vacancies::Table& Vacancies::room(const Crew& crew, std::optional<int> group_level,
+                                        std::optional<int> crew_level) {
+  Steps steps = no_steps_;
+  if (group_level) steps[*group_level] = crew.groups.size;
+  if (crew_level) steps[*crew_level] = crew.workers;
+  return catch_up(table_for(rooms_, {crew.ask->id, steps}, network_.size()), steps,
+                  [&](const NodeState& node) { return node.room_for(*crew.ask, kEndlessRoom); });
+}
+
+const Vacancies::Table& Vacancies::free_gpu() {
+  return catch_up(free_gpu_, no_steps_,
+                  [](const NodeState& node) { return node.free_gpu().count; });
+}
+
+const Vacancies::Table& Vacancies::idle_like(const NodeState& node) {
+  return catch_up(table_for(idle_, node.kind, network_.size()), no_steps_,
+                  [&](const NodeState& other) -> std::int64_t {
+                    return other.kind == node.kind && other.tenants == 0 ? 1 : 0;
+                  });
+}
+
+}  // namespace berth

@@ -8,8 +8,9 @@ berth_layer(formats
           fields.cpp gangs.cpp inputs.cpp jobs.cpp message.cpp named_resources.cpp nodes.cpp
           quantity.cpp queue_directory.cpp queue_file.cpp quotas.cpp record.cpp sheet.cpp span.cpp
           spelling.cpp splitter.cpp text.cpp yaml_map.cpp yaml_table.cpp yaml_tree.cpp
-          link_matrix.cpp nvidia_smi.cpp topology.cpp topology_json.cpp
+          closeness.cpp link_matrix.cpp nvidia_smi.cpp short_form.cpp tiers.cpp topology.cpp
+          topology_json.cpp topology_shelf.cpp
   PUBLIC berth::os berth::sim berth::topology
   PRIVATE absl::civil_time absl::flat_hash_map absl::flat_hash_set absl::function_ref
-          absl::strings Boost::headers fmt::fmt nlohmann_json::nlohmann_json yaml-cpp
+          absl::hash absl::strings Boost::headers fmt::fmt nlohmann_json::nlohmann_json yaml-cpp
           ${CSV_LIBRARY})

@@ -8,6 +8,7 @@
 #include <absl/strings/ascii.h>
 #include <fmt/format.h>
 
+#include "berth/formats/closeness.hpp"
 #include "berth/formats/text.hpp"
 #include "berth/sim/workload.hpp"
 
@@ -109,7 +110,7 @@ void check_totals(const Record& record, Field cause, const Demand& demand) {
   });
 }
 
-Demand to_demand(const Record& record, Splitter& splitter) {
+Demand workers_of(const Record& record, Splitter& splitter) {
   Request request = to_request(record);
   const std::optional<std::int64_t> workers = record.whole(Field::kWorkers, 1, kMaxWorkersPerJob);
   const int elastic = elastic_of(record, workers);
@@ -119,6 +120,13 @@ Demand to_demand(const Record& record, Splitter& splitter) {
 
   Demand demand{{{static_cast<int>(*workers) - elastic, std::move(request), elastic}}};
   check_totals(record, Field::kWorkers, demand);
+  return demand;
+}
+
+Demand to_demand(const Record& record, Splitter& splitter) {
+  Demand demand = workers_of(record, splitter);
+  const Grouping groups = grouping_of(record, splitter.cluster());
+  for (Role& role : demand.roles) role.groups = groups;
   return demand;
 }
 
@@ -133,8 +141,9 @@ auto size_of(const Role& role) {
 DemandReader::DemandReader(const Sheet& sheet, Splitter& splitter)
     : splitter_(splitter), columns_(sheet.resources) {
   using enum Field;
-  for (const Field field : {kWorkers, kMinWorkers, kGpus, kGpuMilli, kGpuModel, kGpuMemory, kCpus,
-                            kMemory, kNodeSelector, kShape}) {
+  for (const Field field :
+       {kWorkers, kMinWorkers, kGpus, kGpuMilli, kGpuModel, kGpuMemory, kCpus, kMemory,
+        kNodeSelector, kShape, kRequire, kPrefer, kGroupSize, kGroupRequire, kGroupPrefer}) {
     if (sheet[field]) columns_.push_back(sheet[field]);
   }
 }
@@ -144,7 +153,7 @@ std::uint32_t DemandReader::read(const Record& record) {
   for (const auto& column : columns_) text_.append(record.raw(column)).push_back('\0');
   if (const auto known = by_text_.find(text_); known != by_text_.end()) return known->second;
 
-  const std::uint32_t number = number_of(to_demand(record, splitter_));
+  const std::uint32_t number = finish(record, to_demand(record, splitter_));
   if (by_text_.size() < kMaxRememberedTexts) by_text_.emplace(text_, number);
   return number;
 }
@@ -152,8 +161,10 @@ std::uint32_t DemandReader::read(const Record& record) {
 void DemandReader::add_roles(const Record& record, Demand& gang) {
   for (Role& role : to_demand(record, splitter_).roles) {
     // Traces often have a row for each worker.
-    if (const auto like = std::ranges::find(gang.roles, role.request, &Role::request);
-        like != gang.roles.end()) {
+    const auto like = std::ranges::find_if(gang.roles, [&](const Role& other) {
+      return other.request == role.request && other.groups == role.groups;
+    });
+    if (like != gang.roles.end()) {
       like->workers += role.workers;
       like->elastic += role.elastic;
     } else {
@@ -170,7 +181,9 @@ void DemandReader::add_roles(const Record& record, Demand& gang) {
   check_totals(record, Field::kGang, gang);
 }
 
-std::uint32_t DemandReader::number_of(Demand demand) {
+std::uint32_t DemandReader::finish(const Record& record, Demand demand) {
+  demand.closeness = closeness_of(record, splitter_.cluster());
+  check_groups(record, demand);
   const Entry entry{static_cast<std::uint32_t>(absl::Hash<Demand>()(demand)),
                     static_cast<std::uint32_t>(demands_.size())};
   demands_.push_back(std::move(demand));

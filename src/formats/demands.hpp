@@ -25,7 +25,8 @@ class DemandReader {
 
   /// Adds the row's workers to those of its gang, keeping the largest first.
   void add_roles(const Record& record, Demand& gang);
-  std::uint32_t number_of(Demand demand);
+  /// The number of a demand that has all its roles. `record` has the cells of the whole job.
+  std::uint32_t finish(const Record& record, Demand demand);
 
   /// By number.
   std::vector<Demand> demands() && { return std::move(demands_); }

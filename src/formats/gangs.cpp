@@ -13,10 +13,10 @@
 namespace berth {
 namespace {
 
-constexpr std::array kOfTheWholeJob{Field::kSubmit,      Field::kDuration,  Field::kPriority,
-                                    Field::kQueue,       Field::kTimeLimit, Field::kMovable,
-                                    Field::kPreemptible, Field::kService,   Field::kScheduledTime,
-                                    Field::kDeletionTime};
+constexpr std::array kOfTheWholeJob{Field::kSubmit,       Field::kDuration,  Field::kPriority,
+                                    Field::kQueue,        Field::kTimeLimit, Field::kMovable,
+                                    Field::kPreemptible,  Field::kService,   Field::kScheduledTime,
+                                    Field::kDeletionTime, Field::kRequire,   Field::kPrefer};
 
 struct Gang {
   /// A cell that outlives its row.
@@ -73,7 +73,8 @@ void for_each_job(const Sheet& sheet, DemandReader& demands,
       Gang& gang = entry.mapped();
       Row whole = record.row();
       for (const auto& [column, line, text] : gang.terms) whole[column] = {text, line};
-      visit(record.with(whole), demands.number_of(std::move(gang.demand)));
+      const Record job = record.with(whole);
+      visit(job, demands.finish(job, std::move(gang.demand)));
     }
   });
 }

@@ -7,6 +7,7 @@
 #include "berth/formats/named_resources.hpp"
 #include "berth/formats/nodes.hpp"
 #include "berth/formats/queue_file.hpp"
+#include "berth/formats/short_form.hpp"
 #include "berth/model/input_error.hpp"
 #include "berth/os/read_file.hpp"
 
@@ -18,7 +19,7 @@ constexpr std::size_t kMaxFileMebibytes = 1024;
 
 /// The files with their headers read. Only together do the headers tell what the rows mean.
 struct Sheets {
-  std::optional<std::vector<Node>> short_form{};
+  std::optional<Cluster> short_form{};
   std::optional<Sheet> nodes{};
   std::optional<Sheet> jobs{};
   std::optional<Sheet> history{};
@@ -32,10 +33,11 @@ Inputs read_rows(Sheets sheets) {
 
   Inputs inputs;
   Cluster& cluster = inputs.cluster;
-  cluster.resource_names =
+  std::vector<std::string> resource_names =
       match_resources(sheets.nodes ? &*sheets.nodes : nullptr, workloads, inputs.notes);
-  if (sheets.short_form) cluster.nodes = std::move(*sheets.short_form);
-  if (sheets.nodes) cluster.nodes = read_nodes(*sheets.nodes);
+  if (sheets.short_form) cluster = std::move(*sheets.short_form);
+  if (sheets.nodes) cluster = read_cluster(*sheets.nodes, inputs.notes);
+  cluster.resource_names = std::move(resource_names);
   QueueDirectory queues;
   if (sheets.queues) {
     sheets.queues->check_against(cluster, inputs.notes);
@@ -61,7 +63,7 @@ Inputs read_inputs(const InputPaths& paths) {
   Sheets sheets;
   std::error_code error;
   if (!std::filesystem::is_regular_file(paths.cluster, error)) {
-    sheets.short_form = short_form_nodes(paths.cluster);
+    sheets.short_form = short_form_cluster(paths.cluster);
   }
   if (!sheets.short_form && !std::filesystem::exists(paths.cluster, error) && !error) {
     throw InputError(paths.cluster + ": no such file; give a file, or nodes x GPUs such as 128x8");
@@ -75,7 +77,7 @@ Inputs read_inputs(const InputPaths& paths) {
 
 Inputs parse_inputs(std::string_view cluster_text, std::string_view jobs_text,
                     std::string_view queues_text) {
-  Sheets sheets{short_form_nodes(cluster_text)};
+  Sheets sheets{short_form_cluster(cluster_text)};
   if (!sheets.short_form)
     sheets.nodes.emplace("cluster", std::string(cluster_text), Subject::kNodes);
   if (!queues_text.empty()) sheets.queues = parse_queue_file("queues", std::string(queues_text));

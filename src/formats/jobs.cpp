@@ -124,8 +124,12 @@ Workload read_jobs(const Sheet& sheet, Splitter& splitter, QueueDirectory queues
         "read as seconds; if these are a spreadsheet's day numbers, name the column submit_days"));
   }
   Workload workload{std::move(demands).demands(), std::move(jobs), std::move(queues).queues()};
-  note_look_alikes(workload.jobs, sheet, Field::kGang, notes);
-  note_look_alikes(workload.queues, sheet, Field::kQueue, notes);
+  if (const std::optional<Column>& gang = sheet[Field::kGang]) {
+    note_look_alikes(workload.jobs, sheet.heading(gang->index), notes);
+  }
+  if (const std::optional<Column>& queue = sheet[Field::kQueue]) {
+    note_look_alikes(workload.queues, sheet.heading(queue->index), notes);
+  }
   return workload;
 }
 

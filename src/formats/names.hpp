@@ -48,18 +48,15 @@ void settle_names(std::vector<Item>& items, const std::vector<std::uint32_t>& li
 /// Names group rows only if they are the same to the letter, so a slip makes two groups of one.
 /// This notes the first pair of `items` that differ only in letter case or a final full stop.
 template <class Items>
-void note_look_alikes(const Items& items, const Sheet& sheet, Field field,
-                      std::vector<std::string>& notes) {
-  const std::optional<Column>& column = sheet[field];
-  if (!column) return;
+void note_look_alikes(const Items& items, const Location& where, std::vector<std::string>& notes) {
   absl::flat_hash_map<std::string, std::string_view> seen;
   for (const auto& item : items) {
-    const auto [earlier, is_new] =
-        seen.try_emplace(absl::AsciiStrToLower(absl::StripSuffix(item.name, ".")), item.name);
+    const auto [earlier, is_new] = seen.try_emplace(
+        absl::AsciiStrToLower(absl::StripSuffix(to_absl(item.name), ".")), item.name);
     if (is_new) continue;
-    notes.push_back(located(sheet.heading(column->index),
-                            absl::StrCat(echo(earlier->second), " and ", echo(item.name),
-                                         " are kept apart; if they are one, spell them alike")));
+    notes.push_back(
+        located(where, absl::StrCat(echo(earlier->second), " and ", echo(item.name),
+                                    " are kept apart; if they are one, spell them alike")));
     return;
   }
 }

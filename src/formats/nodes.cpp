@@ -2,39 +2,98 @@
 
 #include <algorithm>
 
-#include <absl/strings/numbers.h>
 #include <fmt/format.h>
 
 #include "berth/formats/names.hpp"
 #include "berth/formats/record.hpp"
 #include "berth/formats/text.hpp"
-#include "berth/model/input_error.hpp"
-#include "berth/sim/generate.hpp"
+#include "berth/formats/tiers.hpp"
+#include "berth/formats/topology.hpp"
+#include "berth/formats/topology_shelf.hpp"
+#include "berth/model/text.hpp"
 #include "berth/sim/workload.hpp"
 
 namespace berth {
 namespace {
 
-constexpr std::string_view kNodePrefix = "node-";
-constexpr std::int64_t kMaxGpusInCluster = 10'000'000;
 /// So that the stated amounts of all nodes can be added up.
 constexpr std::int64_t kMaxAmountInCluster = std::int64_t{1} << 62;
-/// `count` copies a row's text, so a small file could otherwise fill the memory.
-constexpr std::int64_t kMaxTextMebibytes = 512;
 
-Node to_node(const Record& record) {
+std::shared_ptr<const LinkGraph> links_of(const Record& record, TopologyShelf& shelf) {
+  const std::string_view text = record.text(Field::kTopology);
+  try {
+    return text.empty() ? nullptr : shelf.find(text);
+  } catch (const BadValue& problem) {
+    record.refuse(Field::kTopology, problem.what());
+  }
+}
+
+int gpus_of(const Record& record, const LinkGraph* links, const Machine* machine) {
   const std::optional<std::int64_t> gpus = record.whole(Field::kGpus, 0, kMaxGpusPerNode);
-  if (!gpus) record.refuse(Field::kGpus, "has no value; write 0 for a node without GPUs");
-  const std::string_view model = record.text(Field::kGpuModel);
+  if (!links) {
+    if (!gpus) record.refuse(Field::kGpus, "has no value; write 0 for a node without GPUs");
+    return static_cast<int>(*gpus);
+  }
+  if (!gpus || *gpus == links->gpus) return links->gpus;
+  record.refuse(
+      Field::kGpus,
+      fmt::format("contradicts the topology {}, which has {}; {}",
+                  echo(record.text(Field::kTopology)), counted(links->gpus, "GPU"),
+                  machine && !machine->tray.empty()
+                      ? fmt::format("for its trays, use {} and an nvlink column", machine->tray)
+                      : "correct one, or leave gpus empty"));
+}
+
+Node to_node(const Record& record, TopologyShelf& shelf) {
+  std::shared_ptr<const LinkGraph> links = links_of(record, shelf);
+  const Machine* machine = links ? find_machine(record.text(Field::kTopology)) : nullptr;
+  const int gpus = gpus_of(record, links.get(), machine);
+  std::string_view model = record.text(Field::kGpuModel);
+  if (model.empty() && machine) model = machine->gpu_model;
   if (record.list(Field::kGpuModel).size() > 1) {
     record.refuse(Field::kGpuModel, "is a list; give the node's one model");
   }
   return {.name = std::string(record.text(Field::kName)),
-          .gpus = static_cast<int>(*gpus),
+          .gpus = gpus,
           .gpu_model = std::string(model),
           .gpu_memory = record.bytes(Field::kGpuMemory).value_or(Bytes{}),
           .capacity = record.resources(Node().capacity),
-          .labels = record.labels(Field::kLabels)};
+          .labels = record.labels(Field::kLabels),
+          .links = std::move(links)};
+}
+
+void read_domains(const Record& record, const Sheet& sheet, Node& node) {
+  for (std::size_t i = 0; i < sheet.tiers.size(); ++i) {
+    const std::optional<Column>& column = sheet.domains[i];
+    const std::string_view domain = record.text(column);
+    if (!column || domain.empty()) continue;
+    // An inventory may say under "nvlink" whether a node has it.
+    if (is_one_of(domain, "yes no true false")) {
+      record.refuse(*column,
+                    "names no domain; give the one that the node is in, or remove the column");
+    }
+    if (!add_label(node, sheet.tiers[i].name, domain)) {
+      record.refuse(*column, "differs from the node's label of that name; keep one");
+    }
+  }
+}
+
+/// Domains are joined only by names that are the same to the letter.
+void note_odd_domains(const Cluster& cluster, const Sheet& sheet, std::vector<std::string>& notes) {
+  struct Domain {
+    std::string_view name;
+  };
+  for (const Tier& tier : cluster.tiers) {
+    const Location where{sheet.table->file, sheet.table->header_line, tier.name};
+    std::vector<Domain> domains;
+    absl::flat_hash_set<absl::string_view> seen;
+    for (const Node& node : cluster.nodes) {
+      const std::string_view name = node.label(tier.name);
+      if (!name.empty() && seen.insert(to_absl(name)).second) domains.push_back({name});
+    }
+    if (domains.empty()) notes.push_back(located(where, "no node has a domain in this tier"));
+    note_look_alikes(domains, where, notes);
+  }
 }
 
 /// Sums over the nodes so far, each held to a limit.
@@ -70,49 +129,16 @@ class Totals {
 
 }  // namespace
 
-std::optional<std::vector<Node>> short_form_nodes(std::string_view text) {
-  const auto refuse_form = [&](std::string_view problem) {
-    throw InputError(fmt::format("cluster {}: {}", echo(text), problem));
-  };
-  std::string_view rest = trimmed(text);
-  if (rest == "demo") return demo_cluster().nodes;
-  if (is_one_of(rest, "l40s")) return l40s_cluster().nodes;
-  if (take(rest, "torus:") || take(rest, "cubes:")) {
-    refuse_form("tori are not supported yet; give nodes x GPUs, such as 128x8, or a file");
-  }
-  const bool negative = take(rest, "-");
-  const std::string_view count_text = take_while(rest, is_digit);
-  take_while(rest, is_space);
-  if (count_text.empty() || !(take(rest, "x") || take(rest, "X") || take(rest, "\u00D7")) ||
-      rest.find_first_of("./\n") != std::string_view::npos) {
-    return std::nullopt;
-  }
-  take_while(rest, is_space);
-  if (!rest.empty() && is_letter(rest[0])) {
-    refuse_form("named machines are not supported yet; give nodes x GPUs, such as 32x8, or a file");
-  }
-  std::size_t count = 0;
-  int gpus = 0;
-  if (negative || !absl::SimpleAtoi(to_absl(count_text), &count) ||
-      !absl::SimpleAtoi(to_absl(rest), &gpus) || count < 1 || count > kMaxNodes || gpus < 0 ||
-      gpus > kMaxGpusPerNode || static_cast<std::int64_t>(count) * gpus > kMaxGpusInCluster) {
-    refuse_form(fmt::format(
-        "not a valid size; give nodes x GPUs, such as 128x8, with 1 to {} nodes, and up to {} GPUs "
-        "each and {} in all",
-        kMaxNodes, kMaxGpusPerNode, kMaxGpusInCluster));
-  }
-  std::vector<Node> nodes(count, Node{.gpus = gpus});
-  for (std::size_t i = 0; i < count; ++i) nodes[i].name = absl::StrCat(to_absl(kNodePrefix), i);
-  return nodes;
-}
-
-std::vector<Node> read_nodes(const Sheet& sheet) {
-  std::vector<Node> nodes;
+Cluster read_cluster(const Sheet& sheet, std::vector<std::string>& notes) {
+  Cluster cluster{.tiers = sheet.tiers};
+  std::vector<Node>& nodes = cluster.nodes;
+  TopologyShelf shelf(std::filesystem::path(sheet.table->file).parent_path());
   std::vector<std::uint32_t> lines;
   nodes.reserve(std::min(sheet.table->row_bound, kMaxNodes));
   Totals totals;
   Record::for_each(sheet, [&](const Record& record) {
-    const Node node = to_node(record);
+    Node node = to_node(record, shelf);
+    read_domains(record, sheet, node);
     const std::int64_t count = record.whole(Field::kCount, 0, kMaxNodes).value_or(1);
     totals.add(record, node, count);
     for (std::int64_t i = 0; i < count; ++i) {
@@ -125,7 +151,10 @@ std::vector<Node> read_nodes(const Sheet& sheet) {
     refuse({sheet.table->file, sheet.table->header_line, "count"}, "is 0 throughout; add a node");
   }
   settle_names(nodes, lines, sheet, kNodePrefix);
-  return nodes;
+  check_nesting(cluster, sheet.table->file, lines);
+  imply_nvlink_bandwidth(cluster);
+  note_odd_domains(cluster, sheet, notes);
+  return cluster;
 }
 
 }  // namespace berth

@@ -1,6 +1,7 @@
 #pragma once
 
-#include <optional>
+#include <cstdint>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -9,11 +10,13 @@
 
 namespace berth {
 
-/// The nodes of "128x8", or nothing if `text` is no short form. Throws `InputError` for a short
-/// form that is out of range or not supported.
-std::optional<std::vector<Node>> short_form_nodes(std::string_view text);
+/// Of nodes that are given no name.
+inline constexpr std::string_view kNodePrefix = "node-";
+inline constexpr std::int64_t kMaxGpusInCluster = 10'000'000;
+/// A count copies a node's text, so a small input could otherwise fill the memory.
+inline constexpr std::int64_t kMaxTextMebibytes = 512;
 
-/// Throws `InputError`.
-std::vector<Node> read_nodes(const Sheet& sheet);
+/// The nodes and tiers. Throws `InputError`.
+Cluster read_cluster(const Sheet& sheet, std::vector<std::string>& notes);
 
 }  // namespace berth

@@ -70,9 +70,14 @@ auto Record::read(const std::optional<Column>& column, Parse parse) const {
 }
 
 std::string_view Record::text(Field field) const {
-  const std::string_view text = raw(sheet_[field]);
-  if (!is_plain_name(text)) refuse(field, kNotAPlainName);
-  return field != Field::kName && is_empty(text) ? "" : text;
+  const std::string_view value = text(sheet_[field]);
+  return field == Field::kName ? raw(sheet_[field]) : value;
+}
+
+std::string_view Record::text(const std::optional<Column>& column) const {
+  const std::string_view text = raw(column);
+  if (column && !is_plain_name(text)) refuse(*column, kNotAPlainName);
+  return is_empty(text) ? "" : text;
 }
 
 std::vector<std::string_view> Record::list(Field field) const {
@@ -156,6 +161,10 @@ Resources Record::resources(const Resources& otherwise) const {
 
 void Record::refuse(Field field, std::string_view problem) const {
   if (const std::optional<Column>& column = sheet_[field]) refuse(*column, problem);
+  refuse_row(field, problem);
+}
+
+void Record::refuse_row(Field field, std::string_view problem) const {
   berth::refuse({sheet_.table->file, line(), name_of(field)}, problem);
 }
 

@@ -40,6 +40,7 @@ class Record {
     return column ? row_[column->index].text : std::string_view();
   }
   std::string_view text(Field field) const;
+  std::string_view text(const std::optional<Column>& column) const;
   /// The parts of "a|b" or "a, b".
   std::vector<std::string_view> list(Field field) const;
   Labels labels(Field field) const;
@@ -56,6 +57,9 @@ class Record {
 
   /// `problem` follows the value, if there is one: "is negative; give 0 or more".
   [[noreturn]] void refuse(Field field, std::string_view problem) const;
+  [[noreturn]] void refuse(const Column& column, std::string_view problem) const;
+  /// The same without the value, for a fault that other rows have a part in.
+  [[noreturn]] void refuse_row(Field field, std::string_view problem) const;
 
  private:
   Record(const Sheet& sheet, const Row& row, Notation& notation)
@@ -64,7 +68,6 @@ class Record {
   /// `parse` of the cell's text, unless it has none.
   template <class Parse>
   auto read(const std::optional<Column>& column, Parse parse) const;
-  [[noreturn]] void refuse(const Column& column, std::string_view problem) const;
 
   const Sheet& sheet_;
   const Row& row_;

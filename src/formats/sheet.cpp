@@ -8,6 +8,7 @@
 
 #include "berth/formats/spelling.hpp"
 #include "berth/formats/text.hpp"
+#include "berth/formats/tiers.hpp"
 
 namespace berth {
 namespace {
@@ -25,7 +26,7 @@ bool is_yaml(const std::string& file, std::string_view text) {
     if (line.starts_with(start)) return true;
   }
   const std::string_view key = take_while(line, is_letter);
-  return take(line, ":") && (line.empty() || is_one_of(key, "version nodes jobs"));
+  return take(line, ":") && (line.empty() || is_one_of(key, "version nodes jobs tiers"));
 }
 
 bool is_named(std::string_view heading, std::span<const ColumnName> names) {
@@ -45,7 +46,8 @@ std::unique_ptr<Table> open_table(std::string file, std::string bytes, Subject s
     return yaml_table(std::move(file), text, subject == Subject::kNodes ? "nodes" : "jobs");
   }
   return csv_table(std::move(file), std::move(text), [&](std::string_view heading) {
-    return meaning_of(heading, subject) || is_named(heading, names);
+    return meaning_of(heading, subject) || is_named(heading, names) ||
+           (subject == Subject::kNodes && is_tier_heading(heading));
   });
 }
 
@@ -119,6 +121,7 @@ void refuse_unknown(const Sheet& sheet, std::size_t column, Subject subject,
   }
   if (is_key) {
     names.emplace_back("resources");
+    for (const Tier& tier : sheet.tiers) names.emplace_back(tier.name);
     if (subject == Subject::kJobs) names.emplace_back("roles");
     refuse(sheet.heading(column), "unknown key; " + suggest(heading.text, names));
   }
@@ -129,7 +132,7 @@ void refuse_unknown(const Sheet& sheet, std::size_t column, Subject subject,
 
 void require_gpus(const Sheet& sheet, Subject subject) {
   const Table& table = *sheet.table;
-  if (sheet[Field::kGpus] || sheet[Field::kShape]) return;
+  if (sheet[Field::kGpus] || sheet[Field::kShape] || sheet[Field::kTopology]) return;
   if (table.separator == 0 && table.row_bound == 0) return;  // Refused for having no rows.
   if (subject == Subject::kJobs && sheet[Field::kGpuMemory]) return;
   const Location where{table.file, table.header_line, "gpus"};
@@ -160,6 +163,7 @@ Sheet::Sheet(std::string file, std::string bytes, Subject subject,
     }
   }
   if (subject == Subject::kJobs) recognise_trace(*this, names);
+  if (subject == Subject::kNodes) find_tiers(*this);
   for (const std::size_t column : others) refuse_unknown(*this, column, subject, names);
   require_gpus(*this, subject);
 }

@@ -36,6 +36,10 @@ struct Sheet {
   std::vector<std::size_t> others;
   /// In the order of `Cluster::resource_names`.
   std::vector<std::optional<Column>> resources;
+  /// Of a sheet of nodes, the narrowest first.
+  std::vector<Tier> tiers;
+  /// By tier. Without a column, only `labels` can name its domains.
+  std::vector<std::optional<Column>> domains;
 };
 
 }  // namespace berth

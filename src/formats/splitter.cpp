@@ -95,7 +95,7 @@ auto traits(const Node* node) {
 
 }  // namespace
 
-Splitter::Splitter(const Cluster& cluster) {
+Splitter::Splitter(const Cluster& cluster) : cluster_(cluster) {
   for (const Node& node : cluster.nodes) {
     if (node.gpus == 0) continue;
     gpu_nodes_.push_back(&node);

@@ -21,6 +21,8 @@ class Splitter {
   /// that does not fit.
   Demand split(Request whole);
 
+  const Cluster& cluster() const { return cluster_; }
+
  private:
   /// Nodes with the same GPUs, and the least that any of them has of everything else.
   struct Group {
@@ -35,6 +37,7 @@ class Splitter {
   const std::vector<Group>& groups(const Constraint& constraint);
   const std::vector<const Node*>& candidates(const Labels& selector);
 
+  const Cluster& cluster_;
   std::vector<const Node*> gpu_nodes_;
   int fewest_gpus_ = kMaxGpusPerNode;
   /// Built on first use.

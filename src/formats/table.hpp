@@ -11,6 +11,8 @@
 
 #include <absl/functional/function_ref.h>
 
+#include "berth/model/cluster.hpp"
+
 namespace berth {
 
 inline constexpr std::size_t kMaxColumns = 1000;
@@ -53,6 +55,8 @@ struct Table {
   std::size_t row_bound = 0;
   /// Between cells; zero for YAML.
   char separator = 0;
+  /// Those that a YAML file lists beside its nodes.
+  std::vector<Tier> tiers;
 };
 
 /// The header is the early line that has the most cells that pass `is_heading`.

@@ -8,18 +8,13 @@
 #include "berth/formats/spelling.hpp"
 #include "berth/formats/table.hpp"
 #include "berth/formats/text.hpp"
+#include "berth/formats/tiers.hpp"
 #include "berth/formats/yaml_map.hpp"
 
 namespace berth {
 namespace {
 
 using Kind = YamlValue::Kind;
-
-/// The document itself, unless it is a map with the list under `key`.
-YamlEntry find_list(std::string_view file, const YamlValue& root, std::string_view key) {
-  const YamlEntry bare{{file, root.line, key}, &root};
-  return root.kind == Kind::kMap ? YamlMap::document(file, root, {key})[key].value_or(bare) : bare;
-}
 
 /// Removes and returns the entry of a map that has this key.
 std::optional<YamlEntry> take_key(std::vector<YamlEntry>& entries, std::string_view key) {
@@ -38,7 +33,7 @@ class YamlTable final : public Table {
   YamlTable(std::string name, const std::string& text, std::string_view list_key) {
     file = std::move(name);
     const YamlTree tree(file, text);
-    const YamlEntry list = find_list(file, tree.root(), list_key);
+    const YamlEntry list = open_document(tree.root(), list_key);
     for (const YamlEntry& entry : list.list("gpus: 8")) add_entry(entry, list_key == "jobs");
     header_line = list.value->line;
     row_bound = rows_.size();
@@ -67,6 +62,17 @@ class YamlTable final : public Table {
     std::size_t entry;
     Values of_role{};
   };
+
+  /// Returns the list of entries: the document itself, unless it is a map with one under `key`.
+  YamlEntry open_document(const YamlValue& root, std::string_view key) {
+    const YamlEntry bare{{file, root.line, key}, &root};
+    if (root.kind != Kind::kMap) return bare;
+    std::vector keys{key};
+    if (key == "nodes") keys.emplace_back("tiers");
+    const YamlMap document = YamlMap::document(file, root, keys);
+    if (const std::optional<YamlEntry> list = document["tiers"]) tiers = read_tier_list(*list);
+    return document[key].value_or(bare);
+  }
 
   void fill(Row& row, const Values& values) const {
     for (const auto& [column, line, text] : values) {

@@ -1,6 +1,7 @@
 #include "berth/model/text.hpp"
 
 #include <array>
+#include <set>
 #include <vector>
 
 #include <fmt/format.h>
@@ -15,6 +16,18 @@ std::string describe_gpus(const Request& request) {
                                                 : fmt::format("{} GPU", in_gpus(request.share));
   if (request.gpu_memory > Bytes{}) text += " with " + describe(request.gpu_memory);
   return text;
+}
+
+/// ", SUBJECT within one spine domain, preferably one node", or nothing.
+std::string describe(const Closeness& closeness, std::string_view subject, const Cluster& cluster) {
+  const auto one = [&](int level) {
+    return fmt::format("one {}{}", cluster.name_of_level(level), level == 0 ? "" : " domain");
+  };
+  const auto& [require, prefer] = closeness;
+  if (!require)
+    return prefer ? fmt::format(", {} preferably within {}", subject, one(*prefer)) : "";
+  return fmt::format(", {} within {}{}", subject, one(*require),
+                     prefer ? ", preferably " + one(*prefer) : "");
 }
 
 }  // namespace
@@ -62,8 +75,28 @@ std::string describe(const Demand& demand, const Cluster& cluster) {
                                   ? fmt::format("{} to {} workers", workers, workers + elastic)
                                   : counted(workers, "worker");
     parts.push_back((alone ? "" : count + " of ") + describe(request, cluster));
+    if (groups.size == 1) continue;
+    parts.back() +=
+        fmt::format(" in groups of {}{}", groups.size, describe(groups.closeness, "each", cluster));
   }
-  return fmt::format("{}", fmt::join(parts, " and "));
+  return fmt::format("{}{}", fmt::join(parts, " and "), describe(demand.closeness, "all", cluster));
+}
+
+std::string describe_links(const Cluster& cluster) {
+  std::vector<std::string> parts;
+  std::set<const LinkGraph*> kinds;
+  for (const Node& node : cluster.nodes) kinds.insert(node.links.get());
+  kinds.erase(nullptr);
+  if (kinds.size() == 1) parts.push_back((*kinds.begin())->name + " links");
+  if (kinds.size() > 1) parts.push_back(fmt::format("{} kinds of links", kinds.size()));
+  for (const auto& [name, bandwidth] : cluster.tiers) {
+    std::set<std::string_view> domains;
+    for (const Node& node : cluster.nodes) domains.insert(node.label(name));
+    domains.erase("");
+    parts.push_back(counted(std::ssize(domains), name + " domain"));
+    if (bandwidth) parts.back() += fmt::format(" at {} GB/s", *bandwidth);
+  }
+  return fmt::format("{}", fmt::join(parts, ", "));
 }
 
 }  // namespace berth

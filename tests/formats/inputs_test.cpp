@@ -26,7 +26,6 @@ TEST(Cluster, ShortFormHasOnlyGpus) {
       {"1x1025", R"(cluster "1x1025": not a valid size)"},
       {"1000001x1", R"(cluster "1000001x1": not a valid size)"},
       {"1000000x1024", R"(cluster "1000000x1024": not a valid size)"},
-      {"32xdgx-h100", R"(cluster "32xdgx-h100": named machines are not supported yet)"},
       {"torus:4x4x4", R"(cluster "torus:4x4x4": tori are not supported yet)"},
       {"cubes:64x4x4x4", R"(cluster "cubes:64x4x4x4": tori are not supported yet)"},
   });

@@ -1,10 +1,17 @@
 berth_layer(topology
   SOURCES
+    atlas.cpp
+    chooser.cpp
+    closeness.cpp
+    cycles.cpp
     densest.cpp
     densest/branch_and_bound.cpp
     densest/greedy.cpp
     machines.cpp
     network.cpp
+    reasons.cpp
+    ring.cpp
+    survey.cpp
     twins.cpp
   PUBLIC berth::model absl::inlined_vector
   PRIVATE absl::flat_hash_map fmt::fmt)

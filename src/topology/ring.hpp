@@ -1,6 +1,6 @@
 #pragma once
 
-// What a ring collective can use of a machine's links. docs/topology.md gives the model.
+// What a ring collective can use of a machine's links. docs/links.md gives the model.
 
 #include "berth/model/links.hpp"
 #include "berth/topology/gpu_list.hpp"

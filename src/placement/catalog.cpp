@@ -6,6 +6,8 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include "berth/topology/chooser.hpp"
+
 namespace berth {
 namespace {
 
@@ -14,9 +16,24 @@ constexpr std::size_t kExactAsks = 1024;
 /// In binary, for the asks after those.
 constexpr int kRoundedDigits = 4;
 
+auto all_but_name(const LinkGraph& graph) {
+  return std::tie(graph.links, graph.switched, graph.numa_nodes, graph.nics);
+}
+
 }  // namespace
 
 struct Catalog::Lookup {
+  Chooser* chooser_for(const LinkGraph* graph) {
+    if (!graph) return nullptr;
+    Chooser*& found = chooser_of[graph];
+    if (found) return found;
+    const auto same = std::ranges::find(choosers, all_but_name(*graph),
+                                        [](const Chooser& it) { return all_but_name(it.graph()); });
+    return found = same != choosers.end() ? &*same : &choosers.emplace_back(*graph);
+  }
+
+  std::deque<Chooser> choosers;
+  absl::flat_hash_map<const LinkGraph*, Chooser*> chooser_of;
   absl::flat_hash_map<Request, Need*> needs;
   absl::flat_hash_map<std::pair<NeedId, Resources>, Ask*> asks;
   absl::flat_hash_map<Constraint, std::size_t> constraints;
@@ -91,12 +108,18 @@ const Need& Catalog::need(Request request) {
 }
 
 void Catalog::sort_into_kinds() {
-  absl::flat_hash_map<std::tuple<PoolId, int, Resources>, KindId> known;
+  absl::flat_hash_map<std::tuple<PoolId, int, Resources, Chooser*>, KindId> known;
   kinds_.clear();
   for (const NodeId id : kind_of_.ids()) {
     const Node& node = cluster_[id];
-    const auto [kind, is_new] = known.try_emplace({pool_of_[id], node.gpus, node.capacity});
-    if (is_new) kind->second = kinds_.add({pool_of_[id], node.gpus, node.capacity, 0, id});
+    Chooser* chooser = lookup_->chooser_for(node.links.get());
+    const auto [kind, is_new] =
+        known.try_emplace({pool_of_[id], node.gpus, node.capacity, chooser});
+    if (is_new) {
+      const bool irregular = chooser && node.gpus <= kMostGpusInSet && chooser->is_irregular();
+      kind->second =
+          kinds_.add({pool_of_[id], node.gpus, node.capacity, 0, id, chooser, irregular});
+    }
     kind_of_[id] = kind->second;
     ++kinds_[kind->second].nodes;
   }

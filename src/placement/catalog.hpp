@@ -9,6 +9,8 @@
 
 namespace berth {
 
+class Chooser;
+
 enum class PoolId : std::uint32_t {};
 enum class KindId : std::uint32_t {};
 enum class NeedId : std::uint32_t {};
@@ -20,7 +22,7 @@ struct Pool {
   NodeId sample{};
 };
 
-/// Nodes of one pool with the same capacity: interchangeable whenever equally loaded.
+/// Nodes of one pool with the same capacity and links: interchangeable whenever equally loaded.
 struct Kind {
   PoolId pool{};
   int gpus = 0;
@@ -28,6 +30,11 @@ struct Kind {
   int nodes = 0;
   /// Stands for all of them.
   NodeId sample{};
+  /// Null if the links are not known. Kinds with the same links share one.
+  Chooser* chooser = nullptr;
+  /// Its links differ, so that which GPUs are free is part of a node's state. Never so for a node
+  /// of more than `kMostGpusInSet`.
+  bool irregular = false;
 };
 
 /// The GPUs and constraint of a request, worked out for each pool.

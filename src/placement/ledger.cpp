@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "berth/topology/chooser.hpp"
+
 namespace berth {
 namespace {
 
@@ -12,6 +14,14 @@ void add_to(Amount<Unit>& free, Amount<Unit> amount) {
 }
 
 }  // namespace
+
+GpuList whole_gpus(std::span<const Share> free) {
+  GpuList gpus;
+  for (std::size_t gpu = 0; gpu < free.size(); ++gpu) {
+    if (free[gpu] == kWholeGpu) gpus.push_back(gpu);
+  }
+  return gpus;
+}
 
 Share Room::free_gpu() const { return std::accumulate(gpus.begin(), gpus.end(), Share{}); }
 
@@ -55,6 +65,15 @@ const Ask& Ledger::ask(const Request& request) {
   return ask;
 }
 
+double Ledger::shortfall(const Cohort& cohort, int gpus) const {
+  const Kind& its = catalog_.kinds()[cohort.state.kind];
+  return its.irregular ? its.chooser->shortfall(list_of(cohort.state.layout), gpus) : 0;
+}
+
+double Ledger::shortfall(NodeId node, std::span<const Share> free, int gpus) const {
+  return kind(node).irregular ? chooser(node)->shortfall(whole_gpus(free), gpus) : 0;
+}
+
 void Ledger::fence(NodeId node, bool fenced) {
   if (std::exchange(accounts_[node].fenced, fenced) == fenced) return;
   fenced_free_ += (fenced ? 1 : -1) * accounts_[node].free_gpu();
@@ -84,7 +103,9 @@ void Ledger::refile(NodeId node) {
   const Account& account = accounts_[node];
   NodeState& state = scratch_;
   state.kind = catalog_.kind_of()[node];
-  state.pool = catalog_.kinds()[state.kind].pool;
+  const Kind& its = catalog_.kinds()[state.kind];
+  state.pool = its.pool;
+  state.layout = its.irregular ? its.chooser->canonical(set_of(whole_gpus(account.gpus))) : 0;
   state.free = account.free;
   state.tenants = account.tenants;
   state.fenced = account.fenced;

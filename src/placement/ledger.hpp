@@ -29,6 +29,9 @@ struct Seat {
 /// A seat for each of a job's workers, in the order of its roles.
 using Placement = absl::InlinedVector<Seat, 1>;
 
+/// The numbers of the GPUs that are wholly free, in rising order. `free` is by device number.
+GpuList whole_gpus(std::span<const Share> free);
+
 /// What is free of one node.
 struct Room {
   Resources free{};
@@ -84,6 +87,14 @@ class Ledger {
   const Resources& free(NodeId node) const { return accounts_[node].free; }
   /// What is free of each of the node's GPUs, by device number.
   std::span<const Share> free_gpus(NodeId node) const { return accounts_[node].gpus; }
+  const Kind& kind(NodeId node) const { return catalog_.kinds()[catalog_.kind_of()[node]]; }
+  /// Null if the node's links are not known.
+  Chooser* chooser(NodeId node) const { return kind(node).chooser; }
+  /// How far the best ring through so many wholly free GPUs falls short of the best on an empty
+  /// node of the kind, from 0 to 1. Always 0 unless the kind is irregular.
+  double shortfall(const Cohort& cohort, int gpus) const;
+  /// The same, if `free` were free of the node's GPUs.
+  double shortfall(NodeId node, std::span<const Share> free, int gpus) const;
   Share allocated_gpu() const { return allocated_; }
   /// On all fenced nodes together.
   Share fenced_free_gpu() const { return fenced_free_; }

@@ -7,6 +7,7 @@
 #include <absl/container/inlined_vector.h>
 
 #include "berth/placement/catalog.hpp"
+#include "berth/topology/gpu_set.hpp"
 
 namespace berth {
 
@@ -22,6 +23,9 @@ struct NodeState {
   int whole = 0;
   /// Workers on the node.
   int tenants = 0;
+  /// If the kind is irregular, which GPUs are wholly free, up to a symmetry of its links. Else
+  /// none.
+  GpuSet layout = 0;
   /// The `size_bit` of each worker on the node that uses a GPU.
   std::uint64_t tenant_sizes = 0;
   /// Held for a waiting job. The index offers it to nobody, whatever is free on it.
@@ -47,14 +51,15 @@ struct NodeState {
 
   template <class Hash>
   friend Hash AbslHashValue(Hash hash, const NodeState& s) {
-    return Hash::combine(std::move(hash), s.kind, s.pool, s.whole, s.tenants, s.tenant_sizes,
-                         s.free, s.holes);
+    return Hash::combine(std::move(hash), s.kind, s.pool, s.whole, s.tenants, s.layout,
+                         s.tenant_sizes, s.free, s.holes);
   }
 };
 
 /// The state of a node of this kind with nothing on it.
 inline NodeState empty_state(const Kind& kind) {
-  return {.pool = kind.pool, .whole = kind.gpus, .free = kind.capacity};
+  const GpuSet layout = kind.irregular ? all_gpus(kind.gpus) : 0;
+  return {.pool = kind.pool, .whole = kind.gpus, .layout = layout, .free = kind.capacity};
 }
 
 /// Bit 0 for a share of a GPU, bit n for n whole GPUs (63 for any more), none without a GPU.

@@ -1,5 +1,6 @@
 find_package(ZLIB REQUIRED)
 
 berth_layer(os
-  SOURCES output_file.cpp read_file.cpp temporary_name.cpp terminal.cpp
+  SOURCES board.cpp descriptor.cpp output_file.cpp process.cpp programs.cpp read_file.cpp
+          temporary_name.cpp terminal.cpp
   PRIVATE berth::model absl::strings fmt::fmt ZLIB::ZLIB)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string>
 #include <utility>
 
 #include <unistd.h>
@@ -19,6 +20,9 @@ class Descriptor {
 
   int number() const { return number_; }
   bool is_open() const { return number_ >= 0; }
+
+  /// Appends what one read gives. False at the end, or on failure.
+  bool read_into(std::string& text) const;
 
   /// False, with `errno` set, on failure. Network file systems report a full disk only here.
   bool close() { return !is_open() || ::close(std::exchange(number_, -1)) == 0; }

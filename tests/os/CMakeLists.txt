@@ -1,3 +1,3 @@
 berth_tests(os
-  SOURCES files_test.cpp
+  SOURCES board_test.cpp files_test.cpp programs_test.cpp
   LIBRARIES berth::os berth::model)

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "berth/formats/gpu_status.hpp"
+
+namespace berth {
+
+/// The indices of `gpus` by PCI address, which is how CUDA counts under
+/// CUDA_DEVICE_ORDER=PCI_BUS_ID.
+std::vector<std::size_t> in_bus_order(std::span<const GpuStatus> gpus);
+
+/// Which of `gpus` CUDA shows under these values of CUDA_VISIBLE_DEVICES and CUDA_DEVICE_ORDER; the
+/// second is empty if it is not set. Throws `InputError` where that cannot be known from outside.
+std::vector<bool> visible_devices(std::string_view list, std::string_view order,
+                                  std::span<const GpuStatus> gpus);
+
+}  // namespace berth

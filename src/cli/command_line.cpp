@@ -1,11 +1,15 @@
 #include "berth/cli/command_line.hpp"
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdio>
 #include <map>
 #include <system_error>
 
 #include <CLI/CLI.hpp>
+#include <fmt/core.h>
+
+#include "berth/model/input_error.hpp"
 
 namespace berth {
 namespace {
@@ -23,6 +27,17 @@ template <class Value, class Bound>
 void add_number(CLI::App& command, const Flag& flag, Value& value, Bound least, Bound most) {
   CLI::Option* option = add(command, flag, value)->check(CLI::Range(least, most).description(""));
   if (static_cast<Bound>(value) >= least) option->capture_default_str();
+}
+
+/// Moves what follows "--" to `words`, and returns how many arguments are left. CLI11 must not see
+/// them, as it takes "[a,b]" for a list and "++" for a mark of its own.
+int take_rest(int argc, char** argv, std::vector<std::string>& words) {
+  char** const end = argv + argc;
+  char** const mark = std::find(argv, end, std::string_view("--"));
+  if (mark == end) return argc;
+  if (mark + 1 == end) throw InputError("nothing follows --; give a command, or leave it out");
+  words.assign(mark + 1, end);
+  return static_cast<int>(mark - argv);
 }
 
 }  // namespace
@@ -69,6 +84,9 @@ int run_command_line(std::span<const Command> commands, int argc, char** argv) {
     CLI::App* parser = app.add_subcommand(command.name, command.summary);
     FlagSet flags(*parser);
     actions[parser] = command.declare(flags);
+    if (flags.rest() && argc > 1 && std::string_view(argv[1]) == command.name) {
+      argc = take_rest(argc, argv, *flags.rest());
+    }
   }
   try {
     app.parse(argc, argv);
@@ -87,6 +105,10 @@ void print_results(std::string_view text) {
   if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
     throw std::system_error(errno, std::generic_category(), "cannot write the results");
   }
+}
+
+void print_note(std::string_view text) {
+  std::fputs(fmt::format("berth: {}\n", text).c_str(), stderr);
 }
 
 }  // namespace berth

@@ -44,9 +44,15 @@ class FlagSet {
   void list(const Flag& flag, std::vector<std::string>& values);
   void number(const Flag& flag, int& value, int least, int most);
   void number(const Flag& flag, std::uint64_t& value, std::int64_t least, std::int64_t most);
+  /// The words after the first "--", just as they were typed.
+  void rest(std::vector<std::string>& words) { rest_ = &words; }
+
+  /// Null if the command takes none.
+  std::vector<std::string>* rest() const { return rest_; }
 
  private:
   CLI::App& command_;
+  std::vector<std::string>* rest_ = nullptr;
 };
 
 struct Command {
@@ -61,5 +67,8 @@ int run_command_line(std::span<const Command> commands, int argc, char** argv);
 
 /// Writes to stdout, or throws `std::system_error`.
 void print_results(std::string_view text);
+
+/// Writes a line to stderr, under the program's name.
+void print_note(std::string_view text);
 
 }  // namespace berth

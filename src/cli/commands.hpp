@@ -7,5 +7,6 @@
 namespace berth {
 
 Command simulate_command();
+Command place_command();
 
 }  // namespace berth

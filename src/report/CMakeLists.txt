@@ -6,5 +6,6 @@ berth_layer(report
   SOURCES figure_sections.cpp figures.cpp finding.cpp gpu_map.cpp page.cpp progress.cpp
           results_html.cpp results_json.cpp results_text.cpp run_sections.cpp split.cpp summary.cpp
           sweep.cpp table.cpp units.cpp ${CMAKE_CURRENT_BINARY_DIR}/page_template.cpp
-  PUBLIC berth::sim nlohmann_json::nlohmann_json
+          chosen_json.cpp chosen_text.cpp link_picture.cpp
+  PUBLIC berth::sim berth::topology nlohmann_json::nlohmann_json
   PRIVATE berth::os absl::strings fmt::fmt ZLIB::ZLIB)

@@ -1,7 +1,7 @@
 find_package(nlohmann_json REQUIRED)
 
 berth_tests(report
-  SOURCES finding_test.cpp page_test.cpp summary_test.cpp
+  SOURCES chosen_test.cpp finding_test.cpp page_test.cpp summary_test.cpp
   LIBRARIES berth::formats berth::report nlohmann_json::nlohmann_json)
 
 # Debian's Selenium is installed for Debian's Python, which need not be the first on PATH.

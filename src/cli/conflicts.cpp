@@ -45,6 +45,7 @@ void refuse_idle_flags(const SimulateFlags& flags) {
              sweep});
   }
   exclude(fill, "which sets the load itself", {{"--load", flags.load.has_value()}});
+  exclude(fill, "where no job ends", {{"--comm-share", !flags.comm_share.empty()}});
   exclude(sweep, "which runs on many clusters",
           {{"--log", !flags.log.empty()},
            {"--report", !flags.report.empty()},

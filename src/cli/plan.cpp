@@ -57,15 +57,15 @@ std::optional<Bound> to_bound(std::string_view flag, std::string_view text) {
   refuse(flag, text, "is not a time; write a span such as 30d, or a date such as 2024-01-31");
 }
 
-double to_budget(const std::string& text) {
+double to_fraction(std::string_view flag, const std::string& text, double most_percent) {
   const bool has_sign = text.ends_with('%');
   double percent = 0;
   // A bare 0.25 is as likely meant as a quarter.
   if (!absl::SimpleAtod(text.substr(0, text.size() - (has_sign ? 1 : 0)), &percent) ||
-      percent <= 0 || !is_within(percent, has_sign ? 0 : 1, kMaxBudgetPercent)) {
-    refuse("--move-budget", text,
+      percent <= 0 || !is_within(percent, has_sign ? 0 : 1, most_percent)) {
+    refuse(flag, text,
            fmt::format("is not a percentage; give one above 0% and up to {}%, such as 25%",
-                       kMaxBudgetPercent));
+                       most_percent));
   }
   return percent / 100;
 }
@@ -87,7 +87,13 @@ Experiment to_experiment(const SimulateFlags& flags) {
                         .explain = flags.explain,
                         .records_timeline = !flags.report.empty()};
   if (!flags.order.empty()) experiment.order = choose("--order", orders(), flags.order);
-  if (!flags.move_budget.empty()) experiment.defrag.hourly_budget = to_budget(flags.move_budget);
+  if (!flags.move_budget.empty()) {
+    experiment.defrag.hourly_budget =
+        to_fraction("--move-budget", flags.move_budget, kMaxBudgetPercent);
+  }
+  if (!flags.comm_share.empty()) {
+    experiment.comm_share = to_fraction("--comm-share", flags.comm_share, 100);
+  }
   if (!flags.restart_cost.empty()) {
     experiment.restart_cost = to_span("--restart-cost", flags.restart_cost);
   }

@@ -15,6 +15,7 @@
 #include "berth/report/results.hpp"
 #include "berth/report/sweep.hpp"
 #include "berth/sim/cluster_scale.hpp"
+#include "berth/sim/domains.hpp"
 
 namespace berth {
 namespace {
@@ -103,6 +104,11 @@ std::string run_simulate(const SimulateFlags& flags) {
   if (!flags.restart_cost.empty() && !flags.defrag && !inputs.preemption.any()) {
     throw InputError(
         "--restart-cost does nothing without --defrag or --preempt; add one, or leave it out");
+  }
+  if (!flags.comm_share.empty() && !has_links_or_tiers(inputs.cluster)) {
+    throw InputError(
+        "--comm-share does nothing on a cluster without links or tiers; use one such as "
+        "32xdgx-h100 or 128x8,leaf=16, or leave it out");
   }
 
   Experiment& experiment = plan.experiment;

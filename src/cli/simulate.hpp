@@ -29,6 +29,7 @@ struct SimulateFlags {
 
   std::optional<double> fill{};
   bool no_wait = false;
+  std::string comm_share{};
   std::string sweep{};
   std::uint64_t seed = 1;
   int runs = 1;

@@ -50,6 +50,8 @@ void add_experiment(FlagSet& set, SimulateFlags& flags) {
             flags.sweep);
   set.value({"--fill", "LOAD", "Ignore times, and offer jobs up to this load"}, flags.fill);
   set.toggle("--no-wait", flags.no_wait, "Drop a job that fits nowhere on arrival");
+  set.value({"--comm-share", "PERCENT", "Slow this part of a job's time by the bandwidth it lacks"},
+            flags.comm_share);
   set.number({"--seed", "N", "The first run's seed"}, flags.seed, 0, kMaxSeed);
   set.number({"--runs", "N", "Runs of each policy, for confidence intervals"}, flags.runs, 1,
              kMaxRuns);

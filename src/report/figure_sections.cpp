@@ -46,6 +46,13 @@ constexpr auto kFairnessCards = std::to_array<Card>({
     {"fairness", "Fairness", "1 if each queue got its fair share"},
     {"worst_queue_wait_mean_seconds", "The queue that fared worst", "Its mean wait"},
 });
+constexpr auto kLinkCards = std::to_array<Card>({
+    {"bandwidth_mean_gb_per_second", "Bandwidth", "Mean over multi-GPU jobs"},
+    {"bandwidth_percent_of_best", "Of the best bandwidth", "That each job could have had"},
+    {"rings_missed", "NVLink rings missed", "Jobs that could have had one"},
+    {"preferences_met_percent", "Preferences met", "Of the gangs that prefer a tier"},
+    {"gpu_hours_lost_to_links", "Lost to links", "In slower communication"},
+});
 constexpr auto kIdleNotes = std::to_array<std::pair<std::string_view, std::string_view>>({
     {"idle_slivers_percent", "less than a job's share of a GPU"},
     {"idle_cpu_or_memory_percent", "the node is short of those"},
@@ -86,8 +93,10 @@ std::vector<Block> figure_cards(std::span<const Card> cards, const Results& resu
     const Figure& shown = figure(key);
     if (!applies(shown, results)) continue;
     const Estimates values = compare(shown, results.policies);
+    const bool is_of_all = key.starts_with("allocated") ||
+                           (shown.topic == Topic::kLinks && shown.unit == Unit::kPercent);
     blocks.push_back(bars(title, note, policy_bars(results), shown.unit, values,
-                          key.starts_with("allocated") ? 100 : largest(values)));
+                          is_of_all ? 100 : largest(values)));
   }
   return blocks;
 }
@@ -117,6 +126,19 @@ Section waits_by_queue(const Results& results) {
         bars(label_for(queue.name),
              "Mean wait of " + counted(queue.jobs(results.policies.front()), "job"),
              policy_bars(results), wait.unit, queue.compare(wait, results.policies), full));
+  }
+  return section;
+}
+
+Section links_and_tiers(const Results& results) {
+  Section section{"Links and tiers", "", figure_cards(kLinkCards, results)};
+  const LevelFigure& too_wide = level_figure("too_wide_percent");
+  for (int level = 0; level < results.levels(); ++level) {
+    const Estimates values = compare(too_wide, level, results.policies);
+    if (!any_present(values)) continue;
+    section.blocks.push_back(bars("Too wide by " + label_for(results.cluster.name_of_level(level)),
+                                  "Gangs that spanned more than they need", policy_bars(results),
+                                  too_wide.unit, values, largest(values)));
   }
   return section;
 }

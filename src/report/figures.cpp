@@ -74,6 +74,18 @@ std::span<const Figure> figures() {
       {"gpu_hours_lost_to_preemption", "lost to preemption", kRestarts, kGpuHours,
        field<&Outcome::gpu_hours_lost_to_preemption>},
 
+      {"multi_gpu_started", "multi-GPU jobs", kLinks, kCount, field<&Outcome::multi_gpu_started>},
+      {"rings_missed", "ring missed", kLinks, kCount, field<&Outcome::rings_missed>},
+      {"rings_impossible", "none possible", kLinks, kCount, field<&Outcome::rings_impossible>},
+      {"bandwidth_mean_gb_per_second", "bandwidth", kLinks, kBandwidth,
+       field<&Outcome::bandwidth_mean>},
+      {"bandwidth_percent_of_best", "of the best", kLinks, kPercent,
+       field<&Outcome::bandwidth_percent_of_best>},
+      {"preferences_met_percent", "preferences met", kLinks, kPercent,
+       field<&Outcome::preferences_met_percent>},
+      {"gpu_hours_lost_to_links", "lost to links", kLinks, kGpuHours,
+       field<&Outcome::gpu_hours_lost_to_links>},
+
       {"idle_slivers_percent", "slivers", kIdle, kPercent, cause<&IdleCauses::slivers>},
       {"idle_cpu_or_memory_percent", "CPU or memory", kIdle, kPercent,
        cause<&IdleCauses::cpu_or_memory>},
@@ -102,6 +114,16 @@ std::span<const GroupFigure> group_figures() {
   return kFigures;
 }
 
+std::span<const LevelFigure> level_figures() {
+  static constexpr auto kFigures = std::to_array<LevelFigure>({
+      {"gangs", "gangs", kLinks, kCount, field<&Level::gangs>},
+      {"too_wide", "too wide", kLinks, kCount, field<&Level::too_wide>},
+      {"too_wide_percent", "of gangs", kLinks, kPercent, field<&Level::too_wide_percent>},
+      {"free_domains", "wholly free", kLinks, kCount, field<&Level::free_domains>},
+  });
+  return kFigures;
+}
+
 const Figure& figure(std::string_view key) {
   return *std::ranges::find(figures(), key, &Figure::key);
 }
@@ -110,9 +132,27 @@ const GroupFigure& group_figure(std::string_view key) {
   return *std::ranges::find(group_figures(), key, &GroupFigure::key);
 }
 
+const LevelFigure& level_figure(std::string_view key) {
+  return *std::ranges::find(level_figures(), key, &LevelFigure::key);
+}
+
 Estimates compare(const Figure& figure, std::span<const PolicyResult> policies) {
   Estimates estimates;
   for (const PolicyResult& result : policies) estimates.push_back(figure.over(result.runs));
+  return estimates;
+}
+
+std::vector<Level> level_in(std::span<const Outcome> runs, int level) {
+  std::vector<Level> found;
+  for (const Outcome& run : runs) found.push_back(run.by_level[level]);
+  return found;
+}
+
+Estimates compare(const LevelFigure& figure, int level, std::span<const PolicyResult> policies) {
+  Estimates estimates;
+  for (const PolicyResult& result : policies) {
+    estimates.push_back(figure.over(level_in(result.runs, level)));
+  }
   return estimates;
 }
 

@@ -11,9 +11,18 @@
 
 namespace berth {
 
-enum class Topic : std::uint8_t { kGpus, kJobs, kWaits, kCompletion, kQueues, kRestarts, kIdle };
+enum class Topic : std::uint8_t {
+  kGpus,
+  kJobs,
+  kWaits,
+  kCompletion,
+  kQueues,
+  kRestarts,
+  kLinks,
+  kIdle
+};
 
-/// One number of an `Outcome` or a `Group`, as every report names and shows it.
+/// One number of an `Outcome`, a `Group` or a `Level`, as every report names and shows it.
 template <class Subject>
 struct FigureOf {
   std::string_view key;
@@ -35,15 +44,22 @@ struct FigureOf {
 
 using Figure = FigureOf<Outcome>;
 using GroupFigure = FigureOf<Group>;
+using LevelFigure = FigureOf<Level>;
 
 std::span<const Figure> figures();
 std::span<const GroupFigure> group_figures();
+std::span<const LevelFigure> level_figures();
 /// The key must be among those above.
 const Figure& figure(std::string_view key);
 const GroupFigure& group_figure(std::string_view key);
+const LevelFigure& level_figure(std::string_view key);
 
 /// The figure under each policy.
 Estimates compare(const Figure& figure, std::span<const PolicyResult> policies);
+
+/// That level of each run. The cluster must have links or tiers.
+std::vector<Level> level_in(std::span<const Outcome> runs, int level);
+Estimates compare(const LevelFigure& figure, int level, std::span<const PolicyResult> policies);
 
 /// The jobs of one size, or of one queue.
 struct Slice {

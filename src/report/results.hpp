@@ -14,6 +14,9 @@ struct Results {
   const Workload& workload;
   const Experiment& experiment;
   std::span<const PolicyResult> policies;
+
+  /// Those of the network that have figures: none unless the cluster has links or tiers.
+  int levels() const { return static_cast<int>(policies.front().runs.front().by_level.size()); }
 };
 
 /// Aligned tables for a terminal.

@@ -29,8 +29,8 @@ std::string format_html(const Results& results, const Sources& sources) {
        .finding = finding_of(results),
        .notes = std::move(notes),
        .sections = {key_figures(results), over_time(results), waits_by_size(results),
-                    waits_by_queue(results), why_idle(results), placement_or_order(results),
-                    cluster_map(results), all_figures(results)}});
+                    waits_by_queue(results), links_and_tiers(results), why_idle(results),
+                    placement_or_order(results), cluster_map(results), all_figures(results)}});
 }
 
 }  // namespace berth

@@ -16,27 +16,38 @@ Json number(Unit unit, double value) {
   return std::round(value * 1e6) / 1e6;
 }
 
+/// Which number of an estimate to write.
+using Pick = std::optional<double> (*)(const Estimate&);
+
+std::optional<double> mean(const Estimate& estimate) { return estimate.mean; }
+std::optional<double> margin(const Estimate& estimate) { return estimate.margin; }
+
 template <class Subject>
-void add_means(Json& json, std::span<const FigureOf<Subject>> list, std::span<const Subject> runs) {
-  for (const FigureOf<Subject>& figure : list) {
-    const auto estimate = figure.over(runs);
-    json[std::string(figure.key)] = estimate ? number(figure.unit, estimate->mean) : nullptr;
-  }
+void add(Json& json, const FigureOf<Subject>& figure, std::span<const Subject> runs, Pick pick) {
+  const std::optional<Estimate> estimate = figure.over(runs);
+  const std::optional<double> value = estimate ? pick(*estimate) : std::nullopt;
+  json[std::string(figure.key)] = value ? number(figure.unit, *value) : nullptr;
 }
 
-Json margins(std::span<const Outcome> runs) {
-  Json json;
+void add_figures(Json& json, std::span<const Outcome> runs, const Results& results, Pick pick) {
   for (const Figure& figure : figures()) {
-    const auto margin = figure.over(runs).value_or(Estimate{}).margin;
-    json[std::string(figure.key)] = margin ? number(figure.unit, *margin) : nullptr;
+    if (figure.topic != Topic::kLinks || results.levels() > 0) add(json, figure, runs, pick);
   }
-  return json;
+  for (int level = 0; level < results.levels(); ++level) {
+    Json& entry =
+        json["by_tier"].emplace_back(Json{{"tier", results.cluster.name_of_level(level)}});
+    for (const LevelFigure& figure : level_figures()) {
+      add<Level>(entry, figure, level_in(runs, level), pick);
+    }
+  }
 }
 
 Json breakdown(const char* kind, std::span<const Slice> slices, std::span<const Outcome> runs) {
   Json list = Json::array();
   for (const Slice& slice : slices) {
-    add_means<Group>(list.emplace_back(Json{{kind, slice.name}}), group_figures(), slice.in(runs));
+    Json& entry = list.emplace_back(Json{{kind, slice.name}});
+    const std::vector<Group> groups = slice.in(runs);
+    for (const GroupFigure& figure : group_figures()) add<Group>(entry, figure, groups, mean);
   }
   return list;
 }
@@ -44,14 +55,14 @@ Json breakdown(const char* kind, std::span<const Slice> slices, std::span<const 
 Json entry_for(const PolicyResult& result, const Results& results) {
   Json json{{"policy", result.policy->name},
             {"order", results.experiment.queues() ? Json(result.order->name) : nullptr}};
-  add_means<Outcome>(json, figures(), result.runs);
+  add_figures(json, result.runs, results, mean);
   json["by_size"] = breakdown("size", size_slices({&result, 1}), result.runs);
   json["by_queue"] =
       breakdown("queue", queue_slices({&result, 1}, results.workload.queues), result.runs);
   if (result.runs.size() > 1) {
-    json["ci95"] = margins(result.runs);
+    add_figures(json["ci95"], result.runs, results, margin);
     for (const Outcome& run : result.runs)
-      add_means(json["runs"].emplace_back(), figures(), {&run, 1});
+      add_figures(json["runs"].emplace_back(), {&run, 1}, results, mean);
   }
   if (const auto& story = result.runs.front().explanation; !story.empty())
     json["explanation"] = story;
@@ -82,6 +93,7 @@ std::string format_json(const Results& results) {
             {"runs", experiment.runs},
             {"restart_cost_seconds", in_seconds(experiment.restart_cost)},
             {"split", split ? entry_for(*split) : nullptr}};
+  if (results.levels() > 0) json["comm_share"] = experiment.comm_share;
   for (const PolicyResult& result : results.policies) {
     json["results"].push_back(entry_for(result, results));
   }

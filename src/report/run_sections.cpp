@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <stdexcept>
 
 #include <fmt/format.h>
@@ -49,11 +50,12 @@ Section over_time(const Results& results) {
   if (first.points.back().at == 0) return {};
   const json x{
       {"unit", unit_of(first)}, {"log", false}, {"min", 0}, {"max", first.points.back().at}};
-  const auto line_of = [](auto member) {
-    return [member](const Outcome& run) {
+  const auto line_of = [](auto value_of) {
+    return [value_of](const Outcome& run) {
       json points;
       for (const Timeline::Point& point : timeline_of(run).points) {
-        points.push_back({rounded(point.at), rounded(static_cast<double>(point.*member))});
+        points.push_back(
+            {rounded(point.at), rounded(static_cast<double>(std::invoke(value_of, point)))});
       }
       return points;
     };
@@ -64,6 +66,12 @@ Section over_time(const Results& results) {
   if (any_waited(results)) {
     section.blocks.push_back(lines("Queue length", "Jobs waiting", x, "count", results,
                                    line_of(&Timeline::Point::waiting_jobs)));
+  }
+  for (int level = 1; level < results.levels(); ++level) {
+    const auto free = [level](const Timeline::Point& point) { return point.free_domains[level]; };
+    section.blocks.push_back(lines("Free by " + label_for(results.cluster.name_of_level(level)),
+                                   "Domains with every GPU free", x, "count", results,
+                                   line_of(free)));
   }
   return section;
 }

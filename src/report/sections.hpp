@@ -10,6 +10,7 @@ namespace berth {
 /// From the figures, which are means over all runs.
 Section key_figures(const Results& results);
 Section waits_by_queue(const Results& results);
+Section links_and_tiers(const Results& results);
 Section why_idle(const Results& results);
 Section placement_or_order(const Results& results);
 Section all_figures(const Results& results);

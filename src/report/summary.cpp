@@ -43,14 +43,29 @@ Column headed(std::string_view heading, Column cells) {
   return cells;
 }
 
-Table topic_table(Topic topic, std::string_view title, const Results& results) {
+Table policy_rows(std::string_view title, const Results& results) {
   Table table{{std::string(title)}};
   for (const PolicyResult& result : results.policies)
     table.front().emplace_back(result.policy->name);
+  return table;
+}
+
+Table topic_table(Topic topic, std::string_view title, const Results& results) {
+  Table table = policy_rows(title, results);
   for (const Figure& figure : figures()) {
     if (figure.topic != topic || !applies(figure, results)) continue;
     table.push_back(
         headed(figure.heading, format_estimates(figure.unit, compare(figure, results.policies))));
+  }
+  return table;
+}
+
+Table level_table(int level, const Results& results) {
+  Table table = policy_rows("By " + label_for(results.cluster.name_of_level(level)), results);
+  for (const LevelFigure& figure : level_figures()) {
+    const Estimates values = compare(figure, level, results.policies);
+    if (!any_present(values)) continue;
+    table.push_back(headed(figure.heading, format_estimates(figure.unit, values)));
   }
   return table;
 }
@@ -100,6 +115,13 @@ Table split_table(const Split& split) {
 
 }  // namespace
 
+std::string describe_slowing(const Experiment& experiment) {
+  return fmt::format(
+      "Assumed: a multi-GPU job communicates for {:g}% of its duration at the best bandwidth that "
+      "it could have, and for longer in proportion with less.",
+      100 * experiment.comm_share);
+}
+
 std::vector<std::string> describe_setting(const Results& results) {
   const auto& [cluster, workload, experiment, policies] = results;
   std::vector<std::string> lines{
@@ -107,13 +129,20 @@ std::vector<std::string> describe_setting(const Results& results) {
                   counted(std::ssize(cluster.nodes), "node"),
                   counted(cluster.gpu_capacity() / kWholeGpu, "GPU"), describe_queueing(results))};
   if (restarts_jobs(experiment)) lines.push_back(describe_restarts(experiment));
+  if (experiment.comm_share > 0) lines.push_back(describe_slowing(experiment));
   if (experiment.runs == 1) return lines;
   lines.push_back(
       fmt::format("Means of {} runs, ± their 95% confidence intervals.", experiment.runs));
   const auto varies = [&](const Figure& figure) {
     return any_varies(compare(figure, results.policies));
   };
-  if (std::ranges::none_of(figures(), varies)) {
+  bool is_same = std::ranges::none_of(figures(), varies);
+  for (int level = 0; level < results.levels(); ++level) {
+    for (const LevelFigure& figure : level_figures()) {
+      is_same = is_same && !any_varies(compare(figure, level, policies));
+    }
+  }
+  if (is_same) {
     lines.emplace_back("Every run came out the same, so they say nothing of other workloads.");
   }
   return lines;
@@ -155,6 +184,10 @@ std::vector<Table> summary_tables(const Results& results, std::size_t most_queue
     tables.push_back(topic_table(kQueues, "Queues", results));
   }
   tables.push_back(topic_table(kRestarts, "Restarts", results));
+  tables.push_back(topic_table(kLinks, "Links", results));
+  for (int level = 0; level < results.levels(); ++level) {
+    tables.push_back(level_table(level, results));
+  }
   tables.push_back(topic_table(kIdle, "Why idle", results));
   if (const auto split = split_of(results.policies); split && any_waited(results)) {
     tables.push_back(split_table(*split));

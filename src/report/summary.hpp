@@ -14,6 +14,9 @@ namespace berth {
 /// What was run and on what assumptions, a sentence each.
 std::vector<std::string> describe_setting(const Results& results);
 
+/// What `Experiment::comm_share` assumes, in a sentence.
+std::string describe_slowing(const Experiment& experiment);
+
 /// Whether the figure says anything of this experiment.
 bool applies(const Figure& figure, const Results& results);
 

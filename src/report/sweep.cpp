@@ -8,6 +8,7 @@
 #include <nlohmann/json.hpp>
 
 #include "berth/model/text.hpp"
+#include "berth/report/summary.hpp"
 #include "berth/report/table.hpp"
 #include "berth/report/units.hpp"
 
@@ -109,6 +110,7 @@ std::string format_text(const SweepResults& results) {
         kNeighbours);
   }
   if (experiment.runs > 1) answers += fmt::format("Waits are means of {} runs.\n", experiment.runs);
+  if (experiment.comm_share > 0) answers += describe_slowing(experiment) + '\n';
   return answers + tables;
 }
 
@@ -118,6 +120,7 @@ std::string format_json(const SweepResults& results) {
             {"limit_seconds", in_seconds(goal.limit)},
             {"seed", experiment.seed},
             {"runs", experiment.runs}};
+  if (experiment.comm_share > 0) json["comm_share"] = experiment.comm_share;
   for (std::size_t i = 0; i < searches.size(); ++i) {
     json["results"].push_back(describe(experiment.policies[i]->name, searches[i]));
   }

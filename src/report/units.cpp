@@ -31,6 +31,8 @@ Scale scale_for(Unit unit, std::span<const double> values) {
       return {1, most < 100 ? 1 : 0, " GPU-h"};
     case Unit::kIndex:
       return {1, 3, ""};
+    case Unit::kBandwidth:
+      return {1, 1, " GB/s"};
     case Unit::kSeconds:
       break;
   }

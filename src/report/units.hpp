@@ -9,7 +9,7 @@
 
 namespace berth {
 
-enum class Unit : std::uint8_t { kCount, kPercent, kSeconds, kGpuHours, kIndex };
+enum class Unit : std::uint8_t { kCount, kPercent, kSeconds, kGpuHours, kIndex, kBandwidth };
 
 /// One figure under several policies, some of which may not have it.
 using Estimates = std::vector<std::optional<Estimate>>;

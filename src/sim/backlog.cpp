@@ -4,8 +4,9 @@
 
 namespace berth {
 
-void Backlog::join(DemandId demand, Share volume) {
+void Backlog::join(DemandId demand, const Demand& asked, Share volume) {
   Tally& tally = tallies_.reach(demand);
+  tally.asked = &asked;
   tally.volume = volume;
   ++tally.waiting;
   ++jobs_;
@@ -41,7 +42,9 @@ std::vector<Unmet> Backlog::unmet(bool forget_dropped) {
   std::erase_if(listed_, [&](DemandId demand) {
     Tally& tally = tallies_[demand];
     const std::int64_t jobs = tally.waiting + tally.dropped;
-    if (jobs > 0) unmet.push_back({demand, static_cast<double>(jobs) * in_gpus(tally.volume)});
+    if (jobs > 0) {
+      unmet.push_back({demand, tally.asked, static_cast<double>(jobs) * in_gpus(tally.volume)});
+    }
     if (forget_dropped) tally.dropped = 0;
     tally.is_listed = jobs > 0;
     return jobs == 0;

@@ -2,28 +2,40 @@
 
 #include <algorithm>
 #include <map>
-#include <numeric>
 #include <string>
 #include <tuple>
+
+#include "berth/topology/network.hpp"
 
 namespace berth {
 namespace {
 
 auto hardware(const Node& node) {
   const auto& [cpu, memory, named] = node.capacity;
-  return std::tie(node.gpus, node.gpu_model, node.gpu_memory, cpu, memory, named);
+  return std::tie(node.gpus, node.gpu_model, node.gpu_memory, cpu, memory, named, node.links);
 }
 
-auto hardware_and_labels(const Node& node) {
-  return std::tuple_cat(hardware(node), std::tie(node.labels));
+bool is_tier(const Cluster& cluster, std::string_view key) {
+  return std::ranges::count(cluster.tiers, key, &Tier::name) > 0;
+}
+
+Node copy_of(const Cluster& cluster, std::size_t position, std::size_t copy) {
+  Node node = cluster.nodes[position];
+  if (copy == 0) return node;
+  const std::string suffix = '#' + std::to_string(copy);
+  node.name += suffix;
+  for (auto& [key, value] : node.labels) {
+    if (is_tier(cluster, key) && !value.empty()) value += suffix;
+  }
+  return node;
 }
 
 /// Spaces each kind of node evenly along `order`, so that every prefix has its share of each, as
 /// in Sainte-Laguë's method for seats. Returns the number of nodes of the rarest kind.
-template <class Kind>
+template <class KindOf>
 std::size_t interleave(std::vector<std::size_t>& order, const std::vector<Node>& nodes,
-                       Kind (*kind_of)(const Node&)) {
-  std::map<Kind, std::vector<std::size_t>> kinds;
+                       KindOf kind_of) {
+  std::map<decltype(kind_of(nodes.front())), std::vector<std::size_t>> kinds;
   for (const std::size_t node : order) kinds[kind_of(nodes[node])].push_back(node);
   std::vector<double> turn(nodes.size());
   std::size_t rarest = nodes.size();
@@ -39,9 +51,14 @@ std::size_t interleave(std::vector<std::size_t>& order, const std::vector<Node>&
 
 }  // namespace
 
-ClusterScale::ClusterScale(const Cluster& original)
-    : original_(original), order_(original.nodes.size()) {
-  std::iota(order_.begin(), order_.end(), 0);
+ClusterScale::ClusterScale(const Cluster& original) : original_(original) {
+  const Network network(original);
+  for (const NodeId node : network.nodes(network.root())) order_.push_back(index_of(node));
+  const auto hardware_and_labels = [&](const Node& node) {
+    Labels labels = node.labels;
+    std::erase_if(labels, [&](const auto& label) { return is_tier(original, label.first); });
+    return std::pair(hardware(node), std::move(labels));
+  };
   const std::size_t rarest = interleave(order_, original.nodes, hardware_and_labels);
   period_ = (order_.size() + rarest - 1) / rarest;
   // A label such as the host's name makes each node a kind of its own, which spaces nothing.
@@ -51,14 +68,15 @@ ClusterScale::ClusterScale(const Cluster& original)
 Cluster ClusterScale::with_nodes(std::size_t count) const {
   std::vector<std::size_t> copies(order_.size(), count / order_.size());
   for (std::size_t i = 0; i < count % order_.size(); ++i) ++copies[order_[i]];
-  Cluster cluster{.resource_names = original_.resource_names};
+  Cluster cluster{.resource_names = original_.resource_names, .tiers = original_.tiers};
   cluster.nodes.reserve(count);
+  std::vector<std::pair<std::size_t, std::size_t>> listed;
   for (std::size_t node = 0; node < copies.size(); ++node) {
-    for (std::size_t copy = 0; copy < copies[node]; ++copy) {
-      cluster.nodes.push_back(original_.nodes[node]);
-      if (copy > 0) cluster.nodes.back().name += '#' + std::to_string(copy);
-    }
+    for (std::size_t copy = 0; copy < copies[node]; ++copy) listed.emplace_back(copy, node);
   }
+  // The nodes of a new domain are listed as those of the old one are.
+  if (!cluster.tiers.empty()) std::ranges::sort(listed);
+  for (const auto& [copy, node] : listed) cluster.nodes.push_back(copy_of(original_, node, copy));
   return cluster;
 }
 

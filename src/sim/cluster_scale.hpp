@@ -9,6 +9,8 @@ namespace berth {
 
 /// Clusters of any size with the same mix of nodes as one, which must outlive this. Each has all
 /// the nodes of the next smaller, and the one of the original's size is the original.
+///
+/// Domains keep their sizes: they fill one after another, and copies of nodes form new ones.
 class ClusterScale {
  public:
   explicit ClusterScale(const Cluster& original);

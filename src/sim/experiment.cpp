@@ -11,6 +11,7 @@
 
 #include "berth/model/named.hpp"
 #include "berth/queueing/scheduler.hpp"
+#include "berth/sim/domains.hpp"
 #include "berth/sim/fill.hpp"
 
 namespace berth {
@@ -57,6 +58,7 @@ RunOptions options_for(const Experiment& experiment, const Series& series, std::
                      .preemption = experiment.preemption,
                      .defrag = experiment.defrag,
                      .restart_cost = experiment.restart_cost,
+                     .comm_share = experiment.comm_share,
                      .history = experiment.history,
                      .seed = seed_for(Stream::kPolicy, seed)};
   if (series.is_control) return options;
@@ -80,11 +82,10 @@ Outcome run_once(const Cluster& cluster, const Workload& workload, const Experim
   }
 
   // Ties go to the earlier node, so the nodes' order is part of a run's luck.
-  Cluster shuffled = cluster;
-  std::ranges::shuffle(shuffled.nodes, std::mt19937_64(seed_for(Stream::kNodes, seed)));
-  if (!experiment.fill) return simulate(shuffled, workload, options);
+  const Cluster drawn = shuffled(cluster, seed_for(Stream::kNodes, seed));
+  if (!experiment.fill) return simulate(drawn, workload, options);
   const Share target{std::llround(*experiment.fill * cluster.gpu_capacity().real())};
-  return simulate(shuffled, fill_arrivals(workload, volumes, target, seed_for(Stream::kJobs, seed)),
+  return simulate(drawn, fill_arrivals(workload, volumes, target, seed_for(Stream::kJobs, seed)),
                   options);
 }
 

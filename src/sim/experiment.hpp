@@ -22,6 +22,7 @@ struct Experiment {
   Preemption preemption{};
   Defrag defrag{};
   Time restart_cost = RunOptions{}.restart_cost;
+  double comm_share = 0;
   /// Fill the cluster to this load, as FGD's authors do, in place of replaying the jobs' times.
   std::optional<double> fill{};
   /// Without one, a policy that needs a history studies the jobs themselves.

@@ -1,14 +1,26 @@
 #include "berth/sim/idle.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <utility>
 #include <vector>
+
+#include "berth/sim/domains.hpp"
 
 namespace berth {
 namespace {
 
 /// Each demand costs a pass over the distinct node states, so beyond this many a sample stands in.
 constexpr int kMostDemands = 32;
+
+Share slivers_of(const NodeState& node, const Ask& ask) {
+  const Share share = ask.share(node.pool);
+  Share slivers;
+  for (const Share hole : node.holes) {
+    if (hole < (share == Need::kBarred ? ask.need->least_share : share)) slivers += hole;
+  }
+  return slivers;
+}
 
 IdleCauses causes_for(const Crew& crew, std::span<const Cohort* const> cohorts) {
   const Ask& ask = *crew.ask;
@@ -17,11 +29,7 @@ IdleCauses causes_for(const Crew& crew, std::span<const Cohort* const> cohorts) 
   for (const Cohort* cohort : cohorts) {
     const NodeState& node = cohort->state;
     const auto nodes = static_cast<double>(cohort->size());
-    const Share share = ask.share(node.pool);
-    Share slivers;
-    for (const Share hole : node.holes) {
-      if (hole < (share == Need::kBarred ? ask.need->least_share : share)) slivers += hole;
-    }
+    const Share slivers = slivers_of(node, ask);
     causes.slivers += nodes * in_gpus(slivers);
     const double rest = nodes * in_gpus(node.free_gpu() - slivers);
     switch (node.obstacle_to(ask)) {
@@ -43,9 +51,37 @@ IdleCauses causes_for(const Crew& crew, std::span<const Cohort* const> cohorts) 
   return causes;
 }
 
+/// The free GPU that the crew could use while it and its groups are as close as they require.
+double usable_gpus(const Index& index, const Network& network, const Demand& demand,
+                   const Crew& crew) {
+  const int level = demand.closeness.require.value_or(network.top());
+  const auto& [size, closeness] = demand.roles.front().groups;
+  const int group_level = std::min(closeness.require.value_or(level), level);
+  Share usable;
+  for (const DomainId scope : network.within(network.root(), level)) {
+    std::int64_t groups = 0;
+    Share in_scope;
+    for (const DomainId domain : network.within(scope, group_level)) {
+      std::int64_t room = 0;
+      Share in_domain;
+      for (const NodeId id : network.nodes(domain)) {
+        const NodeState& node = index.cohort_of(id).state;
+        const std::int64_t its_room = node.room_for(*crew.ask, crew.workers);
+        room += its_room;
+        if (its_room > 0) in_domain += node.free_gpu() - slivers_of(node, *crew.ask);
+      }
+      groups += room / size;
+      if (room >= size) in_scope += in_domain;
+    }
+    if (groups * size >= crew.workers) usable += in_scope;
+  }
+  return in_gpus(usable);
+}
+
 }  // namespace
 
-IdleCauses idle_causes(const NodePlacer& placer, std::span<const Unmet> unmet) {
+IdleCauses idle_causes(const NodePlacer& placer, const Network* network,
+                       std::span<const Unmet> unmet) {
   std::vector<const Cohort*> cohorts;
   double free = 0;
   placer.ledger().index().for_each([&](const Cohort& cohort) {
@@ -61,12 +97,19 @@ IdleCauses idle_causes(const NodePlacer& placer, std::span<const Unmet> unmet) {
   const bool sampled = unmet.size() > kMostDemands;
   IdleCauses causes;
   double passed = 0;
-  for (const auto& [demand, gpus] : unmet) {
+  for (const auto& [demand, asked, gpus] : unmet) {
     const auto steps = [&] { return std::round(kMostDemands * passed / total); };
     const double steps_before = steps();
     passed += gpus;
     const double weight = sampled ? (steps() - steps_before) / kMostDemands : gpus / total;
-    if (weight > 0) causes.add(weight, causes_for(placer.crews(demand).front(), cohorts));
+    if (weight <= 0) continue;
+    const Crew& crew = placer.crews(demand).front();
+    IdleCauses its = causes_for(crew, cohorts);
+    if (network && its.held_back > 0 && requires_closeness(*asked)) {
+      const double usable = usable_gpus(placer.ledger().index(), *network, *asked, crew);
+      its.scattered += std::exchange(its.held_back, usable) - usable;
+    }
+    causes.add(weight, its);
   }
   return causes;
 }

@@ -21,8 +21,11 @@ Time arrival_span(const Workload& workload) {
 
 }  // namespace
 
-Meter::Meter(const NodePlacer& placer, const Workload& workload, bool records_timeline)
+Meter::Meter(const NodePlacer& placer, const Network* network, const Workload& workload,
+             bool records_timeline)
     : placer_(placer),
+      network_(network),
+      workload_(workload),
       capacity_(placer.ledger().catalog().cluster().gpu_capacity()),
       any_ends_(std::ranges::any_of(workload.jobs,
                                     [](const TraceJob& job) { return job.duration.has_value(); })),
@@ -33,7 +36,7 @@ Meter::Meter(const NodePlacer& placer, const Workload& workload, bool records_ti
       volumes_(workload.demands.size()),
       times_(workload.queues.size()),
       fairness_(workload.queues) {
-  if (records_timeline) recorder_.emplace(placer.ledger(), workload, !any_ends_);
+  if (records_timeline) recorder_.emplace(placer.ledger(), network, workload, !any_ends_);
 }
 
 std::optional<double> Meter::Cadence::due(Time elapsed) {
@@ -70,7 +73,7 @@ void Meter::integrate(double seconds) {
 
 void Meter::arrived(const TraceJob& job, DemandId demand, Share volume) {
   volumes_[job.demand] = volume;
-  backlog_.join(demand, volume);
+  backlog_.join(demand, workload_.demands[job.demand], volume);
   fairness_.waits_for(job.queue, volume);
   ++arrivals_;
   arrived_gpus_ += in_gpus(volume);
@@ -105,7 +108,7 @@ void Meter::dropped(const TraceJob& job, DemandId demand) {
 void Meter::holds(const TraceJob& job, Share change) { fairness_.holds(job.queue, change); }
 
 void Meter::preempted(const TraceJob& job, DemandId demand, double lost_gpu_seconds) {
-  backlog_.join(demand, volumes_[job.demand]);
+  backlog_.join(demand, workload_.demands[job.demand], volumes_[job.demand]);
   fairness_.waits_for(job.queue, volumes_[job.demand]);
   ++outcome_.preemptions;
   outcome_.gpu_hours_lost_to_preemption += lost_gpu_seconds / kSecondsPerHour;
@@ -138,7 +141,7 @@ void Meter::settled() {
 void Meter::sample(double seconds, Integrals& sums) {
   sums.sampled_seconds += seconds;
   // Until something leaves, whatever was dropped still would be.
-  sums.idle.add(seconds, idle_causes(placer_, backlog_.unmet(any_finished_)));
+  sums.idle.add(seconds, idle_causes(placer_, network_, backlog_.unmet(any_finished_)));
 
   const Ledger& ledger = placer_.ledger();
   ledger.index().for_each([&](const Cohort& cohort) {
@@ -147,6 +150,12 @@ void Meter::sample(double seconds, Integrals& sums) {
       sums.free_nodes += seconds * static_cast<double>(cohort.size());
     }
   });
+  if (!network_) return;
+  const DomainCounts free = free_domains(*network_, ledger);
+  sums.free_domains.resize(free.size());
+  for (std::size_t level = 0; level < free.size(); ++level) {
+    sums.free_domains[level] += seconds * free[level];
+  }
 }
 
 Meter::Integrals Meter::snapshot() {
@@ -160,6 +169,9 @@ Outcome Meter::outcome(bool queued) {
   Outcome result = outcome_;
   result.allocated_percent = percent(sums.allocated / sums.seconds);
   result.free_nodes = sums.free_nodes / sums.sampled_seconds;
+  for (const double free : sums.free_domains) {
+    result.by_level.push_back({.free_domains = free / sums.sampled_seconds});
+  }
   const double idle = percent(in_gpus(capacity_)) - result.allocated_percent;
   if (sums.idle.total() > 0) {
     result.idle.add(idle / sums.idle.total(), sums.idle);

@@ -18,8 +18,9 @@ namespace berth {
 /// that span is a single moment, they describe that last moment.
 class Meter {
  public:
-  /// The placer and the workload must outlive the meter.
-  Meter(const NodePlacer& placer, const Workload& workload, bool records_timeline);
+  /// All must outlive the meter. `network` is null if the cluster has no links or tiers.
+  Meter(const NodePlacer& placer, const Network* network, const Workload& workload,
+        bool records_timeline);
 
   /// The cluster has stood as it is since the last call, and is about to change.
   void advance(Time now);
@@ -56,6 +57,7 @@ class Meter {
     double sampled_seconds = 0;
     double free_nodes = 0;
     IdleCauses idle{};
+    absl::InlinedVector<double, 4> free_domains{};
   };
   /// Spreads so many samples over the span of the arrivals.
   struct Cadence {
@@ -77,6 +79,8 @@ class Meter {
   double allocated() const { return in_gpus(placer_.ledger().allocated_gpu()); }
 
   const NodePlacer& placer_;
+  const Network* network_;
+  const Workload& workload_;
   Share capacity_;
   bool any_ends_;
   Time first_;

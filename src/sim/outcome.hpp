@@ -72,6 +72,15 @@ struct Group {
   std::optional<double> fair_share_percent{};
 };
 
+/// How the gangs lay in one level of the network: the nodes, or a tier.
+struct Level {
+  double gangs = 0;
+  /// Those that spanned more of its domains than they would have to on the empty cluster.
+  double too_wide = 0;
+  std::optional<double> too_wide_percent{};
+  double free_domains = 0;
+};
+
 /// So many of the jobs waited longer than this.
 struct WaitPoint {
   double seconds = 0;
@@ -109,6 +118,16 @@ struct Outcome : Group {
   double gpu_hours_lost_to_moves = 0;
   double preemptions = 0;
   double gpu_hours_lost_to_preemption = 0;
+
+  /// These need a cluster that has links or tiers. `by_level` has all levels below the top.
+  std::optional<double> multi_gpu_started{};
+  std::optional<double> rings_missed{};
+  std::optional<double> rings_impossible{};
+  std::optional<double> bandwidth_mean{};
+  std::optional<double> bandwidth_percent_of_best{};
+  std::optional<double> preferences_met_percent{};
+  std::optional<double> gpu_hours_lost_to_links{};
+  std::vector<Level> by_level{};
 
   /// Only if the run was asked for a timeline. The curves are in step with `by_size`.
   std::optional<Timeline> timeline{};

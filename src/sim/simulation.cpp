@@ -1,6 +1,7 @@
 #include "berth/sim/simulation.hpp"
 
 #include <algorithm>
+#include <memory>
 #include <optional>
 #include <utility>
 
@@ -11,6 +12,7 @@
 #include "berth/model/text.hpp"
 #include "berth/queueing/scheduler.hpp"
 #include "berth/sim/departures.hpp"
+#include "berth/sim/link_meter.hpp"
 #include "berth/sim/meter.hpp"
 #include "berth/sim/preparation.hpp"
 #include "berth/sim/story.hpp"
@@ -19,6 +21,8 @@ namespace berth {
 namespace {
 
 constexpr std::size_t kJobsPerProgressReport = 4096;
+/// Links slow communication by no more than a thousand times, so that a job with none still ends.
+constexpr double kLeastPartOfBest = 1e-3;
 
 /// The driver that owns the future: it tells the engine of each arrival and departure as it falls
 /// due, and of nothing sooner.
@@ -34,8 +38,10 @@ class Simulation {
         // Where nothing waits there is nothing to order.
         scheduler_(placer_, {options.wait ? options.order : find_named(orders(), "skip"),
                              workload.queues, options.preemption, options.defrag}),
-        meter_(placer_, workload, options.records_timeline),
+        network_(has_links_or_tiers(cluster) ? std::make_unique<Network>(cluster) : nullptr),
+        meter_(placer_, network_.get(), workload, options.records_timeline),
         story_(options.explain) {
+    if (network_) links_ = std::make_unique<LinkMeter>(cluster, *network_, workload);
     // A policy that is defined on the jobs themselves may study their sizes, but never their ends.
     if (options.history && options.history != &workload) {
       recall_history(scheduler_, cluster, *options.history, workload.queues);
@@ -64,11 +70,17 @@ class Simulation {
       if (const auto job = story_.waiting(); job && story_.wants_obstacles()) {
         story_.tell_obstacle(now_, obstacle(*job));
       }
+      if (links_) meter_links();
       meter_.settled();
     }
     drop_the_stuck();
     report_progress();
     Outcome outcome = meter_.outcome(options_.wait);
+    if (links_) links_->summarise(outcome);
+    if (links_ && options_.comm_share > 0) {
+      outcome.gpu_hours_lost_to_links =
+          departures_.gpu_seconds_lost() / in_seconds(std::chrono::hours(1));
+    }
     outcome.explanation = std::move(story_).lines();
     return outcome;
   }
@@ -79,12 +91,15 @@ class Simulation {
     const TraceJob* job = nullptr;
     DemandId demand{};
     std::optional<JobId> gang{};
+    /// Of a member.
+    std::uint32_t role = 0;
     bool is_waiting = false;
     bool has_started = false;
     /// Those running and all that it could use, members included, and the GPU that they hold.
     int workers = 0;
     int most_workers = 0;
     Share held{};
+    double stretch = 1;
     std::vector<JobId> members{};
   };
 
@@ -109,6 +124,7 @@ class Simulation {
   void retire(JobId id) {
     scheduler_.end(id);
     for (const JobId member : slots_[id].members) scheduler_.end(unused_.emplace_back(member));
+    if (links_) links_->ended(id);
     slots_[id].is_waiting = false;
     unused_.push_back(id);
   }
@@ -184,14 +200,17 @@ class Simulation {
 
   void submit_members(JobId gang) {
     const TraceJob& job = *slots_[gang].job;
-    for (const Role& role : workload_.demands[job.demand].roles) {
+    const std::vector<Role>& roles = workload_.demands[job.demand].roles;
+    for (std::uint32_t index = 0; index < roles.size(); ++index) {
+      const Role& role = roles[index];
       slots_[gang].most_workers += role.workers + role.elastic;
       if (role.elastic == 0) continue;
       const auto [worker, is_new] = single_workers_.try_emplace(&role);
-      if (is_new) worker->second = placer_.enrol(Demand::of(1, role.request));
-      for (int i = 0; i < role.elastic; ++i) {
+      if (is_new)
+        worker->second = placer_.enrol({{{role.groups.size, role.request, 0, role.groups}}});
+      for (int i = 0; i < role.elastic; i += role.groups.size) {
         const JobId member = new_slot();
-        slots_[member] = {.job = &job, .demand = worker->second, .gang = gang};
+        slots_[member] = {.job = &job, .demand = worker->second, .gang = gang, .role = index};
         slots_[gang].members.push_back(member);
         if (!scheduler_.submit(member, submission(slots_[member]))) break;
       }
@@ -206,7 +225,48 @@ class Simulation {
     slot.workers += sign * static_cast<int>(seats.size());
     slot.held += gpus;
     meter_.holds(*slot.job, gpus);
-    departures_.set_pace(id, now_, static_cast<double>(slot.workers) / slot.most_workers);
+    set_pace(id);
+    if (links_ && (slot.most_workers > 1 || slot.held > kWholeGpu)) reseated_.push_back(id);
+  }
+
+  void set_pace(JobId id) {
+    const Slot& slot = slots_[id];
+    const double workers = static_cast<double>(slot.workers) / slot.most_workers;
+    departures_.set_pace(id, now_, {workers, slot.stretch, in_gpus(slot.held)});
+  }
+
+  /// Members join one by one, so a job's seats are judged only once nothing more is decided.
+  void meter_links() {
+    std::ranges::sort(reseated_);
+    reseated_.erase(std::ranges::unique(reseated_).begin(), reseated_.end());
+    for (const JobId id : reseated_) {
+      Slot& slot = slots_[id];
+      if (slot.workers == 0) continue;
+      const double part = std::max(links_->runs(id, *slot.job, parts_of(id)), kLeastPartOfBest);
+      const double stretch = 1 + options_.comm_share * (1 / part - 1);
+      if (std::exchange(slot.stretch, stretch) == stretch) continue;
+      set_pace(id);
+      if (story_.is_about(slot.job->name)) {
+        story_.tell(now_,
+                    fmt::format("has {:.1f}% of the best bandwidth, and takes {:.2f} times as long",
+                                100 * part, stretch));
+      }
+    }
+    reseated_.clear();
+  }
+
+  absl::InlinedVector<LinkMeter::Part, 2> parts_of(JobId id) const {
+    absl::InlinedVector<LinkMeter::Part, 2> parts;
+    const Seat* first = placer_.placement(id).data();
+    for (const Role& role : workload_.demands[slots_[id].job->demand].roles) {
+      parts.push_back({parts.size(), {first, static_cast<std::size_t>(role.workers)}});
+      first += role.workers;
+    }
+    for (const JobId member : slots_[id].members) {
+      if (slots_[member].workers > 0)
+        parts.push_back({slots_[member].role, placer_.placement(member)});
+    }
+    return parts;
   }
 
   /// Stops all the job's workers, and returns the GPU that they held.
@@ -214,7 +274,7 @@ class Simulation {
     Slot& slot = slots_[id];
     slot.workers = 0;
     meter_.holds(*slot.job, Share{} - slot.held);
-    departures_.set_pace(id, now_, 0);
+    departures_.set_pace(id, now_, {});
     if (options_.observer) options_.observer->on_stop(now_, *slot.job, reason);
     return std::exchange(slot.held, {});
   }
@@ -245,9 +305,10 @@ class Simulation {
       const Placement& seats = placer_.placement(member);
       resized_.gang = gang;
       resized_.grows = grows;
-      resized_.seats.push_back(seats.front());
+      resized_.seats.insert(resized_.seats.end(), seats.begin(), seats.end());
       count_workers(gang, seats, grows ? +1 : -1);
     }
+    slots_[member].workers = grows ? static_cast<int>(placer_.placement(member).size()) : 0;
     grows ? scheduler_.confirm(member) : scheduler_.stopped(member);
   }
 
@@ -316,12 +377,16 @@ class Simulation {
   NodePlacer placer_;
   Scheduler scheduler_;
   Time now_{};
+  /// Both are null unless the cluster has links or tiers.
+  std::unique_ptr<Network> network_;
+  std::unique_ptr<LinkMeter> links_;
   Meter meter_;
   Story story_;
 
   IdVector<JobId, Slot> slots_;
   std::vector<JobId> unused_;
   Departures departures_;
+  std::vector<JobId> reseated_;
   /// Members that join or leave together are one event.
   struct {
     JobId gang{};

@@ -38,6 +38,9 @@ struct RunOptions {
   Defrag defrag{};
   /// A job that is moved or preempted keeps its progress, and runs this much longer.
   Time restart_cost = std::chrono::seconds(300);
+  /// From 0 to 1: the part of a job's duration in which it communicates, if it has the best
+  /// bandwidth that it could. With less, that part takes longer in proportion.
+  double comm_share = 0;
   /// What the policy may study beforehand, if anything.
   const Workload* history = nullptr;
   std::uint64_t seed = 0;

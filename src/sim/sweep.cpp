@@ -8,6 +8,7 @@
 #include <oneapi/tbb/parallel_for.h>
 
 #include "berth/sim/cluster_scale.hpp"
+#include "berth/sim/domains.hpp"
 
 namespace berth {
 namespace {
@@ -46,8 +47,9 @@ std::vector<std::size_t> next_sizes(const Search& search, std::size_t most) {
   return {sizes.begin(), sizes.end()};
 }
 
-/// The most workers that would run at once if no job waited.
-std::size_t peak_workers(const Workload& workload) {
+/// The most workers that would run at once if no job waited. Jobs that can be slowed may all
+/// overlap.
+std::size_t peak_workers(const Workload& workload, bool can_be_slowed) {
   std::vector<std::pair<Time, std::int64_t>> changes;
   for (const TraceJob& job : workload.jobs) {
     std::int64_t workers = 0;
@@ -56,7 +58,9 @@ std::size_t peak_workers(const Workload& workload) {
     changes.emplace_back(job.submit, workers);
     // Even a job that takes no time needs room for a moment.
     const std::optional<Time> duration = job.duration;
-    if (duration) changes.emplace_back(job.submit + *duration + Time(1), -workers);
+    if (duration && !can_be_slowed) {
+      changes.emplace_back(job.submit + *duration + Time(1), -workers);
+    }
   }
   std::ranges::sort(changes);
   std::int64_t running = 0;
@@ -113,8 +117,11 @@ std::vector<Search> sweep(const Cluster& cluster, const Workload& workload,
   const ClusterScale scale(cluster);
   const std::size_t first = cluster.nodes.size();
   // Once each worker has a node of any kind to itself, beside all that queues keep of the first
-  // cluster, more nodes cannot help.
-  const std::size_t most = std::min(first + peak_workers(workload) * scale.period(), kMostNodes);
+  // cluster, more nodes cannot help. A domain of the right kind may come only with a whole copy.
+  const std::size_t period =
+      std::ranges::any_of(workload.demands, requires_closeness) ? first : scale.period();
+  const std::size_t most =
+      std::min(first + peak_workers(workload, experiment.comm_share > 0) * period, kMostNodes);
   std::vector<Search> searches(experiment.policies.size());
   const double trials = kUsualTrials * static_cast<double>(searches.size());
   tbb::parallel_for(std::size_t{0}, searches.size(), [&](std::size_t i) {

@@ -48,8 +48,10 @@ GpuFrame gpu_frame(const Ledger& ledger) {
   return frame;
 }
 
-TimelineRecorder::TimelineRecorder(const Ledger& ledger, const Workload& workload, bool counts_jobs)
+TimelineRecorder::TimelineRecorder(const Ledger& ledger, const Network* network,
+                                   const Workload& workload, bool counts_jobs)
     : ledger_(ledger),
+      network_(network),
       capacity_(std::max(ledger.catalog().cluster().gpu_capacity(), Share{1})),
       end_(counts_jobs ? static_cast<double>(workload.jobs.size())
                        : seconds_to_show(ledger.catalog().cluster(), workload)),
@@ -62,6 +64,7 @@ void TimelineRecorder::advance(double at, std::int64_t waiting_jobs) {
     if (moment >= at) return;
     timeline_.points.push_back(
         {moment, 100 * ledger_.allocated_gpu().real() / capacity_.real(), waiting_jobs});
+    if (network_) timeline_.points.back().free_domains = free_domains(*network_, ledger_);
     if (step % steps_per_frame_ != 0) continue;
     timeline_.frames.push_back(gpu_frame(ledger_));
     timeline_.frame_moments.push_back(moment);

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "berth/placement/ledger.hpp"
+#include "berth/sim/domains.hpp"
 #include "berth/sim/workload.hpp"
 
 namespace berth {
@@ -22,6 +23,8 @@ struct Timeline {
     double at = 0;
     double allocated_percent = 0;
     std::int64_t waiting_jobs = 0;
+    /// Empty unless the cluster has links or tiers.
+    DomainCounts free_domains{};
   };
 
   /// No job ever ends, so time says nothing.
@@ -36,8 +39,9 @@ struct Timeline {
 
 class TimelineRecorder {
  public:
-  /// `ledger` must outlive the recorder.
-  TimelineRecorder(const Ledger& ledger, const Workload& workload, bool counts_jobs);
+  /// `ledger` and `network`, which may be null, must outlive the recorder.
+  TimelineRecorder(const Ledger& ledger, const Network* network, const Workload& workload,
+                   bool counts_jobs);
 
   /// The cluster has stood as it is at every step before `at`.
   void advance(double at, std::int64_t waiting_jobs);
@@ -46,6 +50,7 @@ class TimelineRecorder {
 
  private:
   const Ledger& ledger_;
+  const Network* network_;
   /// Never zero, so that it can divide.
   Share capacity_;
   double end_;

@@ -187,6 +187,16 @@ berth    GPUs  worst wait  dropped  enough
   EXPECT_EQ(result.at("tried").at(0).at("wait_seconds"), 7200);
 }
 
+TEST_F(Simulate, StatesWhatSlowingByLinksAssumes) {
+  const std::string flags = "--cluster 2xdgx-1 --jobs jobs.csv";
+  const auto assumption = HasSubstr("Assumed: a multi-GPU job communicates for 30% of");
+  EXPECT_THAT(run(flags).out, Not(assumption));
+  EXPECT_THAT(run(flags + " --comm-share 30").out, AllOf(assumption, HasSubstr("lost to links")));
+  EXPECT_THAT(run(flags + " --comm-share 30% --sweep mean=1h").out, assumption);
+  EXPECT_EQ(nlohmann::json::parse(run(flags + " --comm-share 30% --json").out).at("comm_share"),
+            0.3);
+}
+
 TEST_F(Simulate, SaysWhenNoSizeIsEnough) {
   const auto [status, out, err] = run("--cluster 1x1 --jobs jobs.csv --sweep mean=1h");
   EXPECT_EQ(status, 0);
@@ -210,6 +220,8 @@ TEST_F(Simulate, RefusesFlagsThatWouldHaveNoEffect) {
            {"--move-budget 10%", "--move-budget does nothing without --defrag"},
            {"--free-nodes 2", "--free-nodes does nothing without --defrag"},
            {"--restart-cost 1m", "--restart-cost does nothing without"},
+           {"--comm-share 30%", "--comm-share does nothing on a cluster without links or tiers"},
+           {"--fill 1 --comm-share 30%", "--comm-share does not go with --fill"},
            {"--column gpus=n", "--column does nothing without"},
            {"--jobs batch.csv --load 2", "the jobs all arrive at once"},
            {"--jobs jobs.csv --until 2024-01-31", "the jobs have no dates"}}) {
@@ -250,6 +262,8 @@ TEST_F(Simulate, RefusesBadUsageAndInputWithStatusTwo) {
            {"--jobs jobs.csv --from 16", "no job arrives in that window"},
            {"--defrag --move-budget 0.25", "is not a percentage"},
            {"--defrag --restart-cost soon", "is not a span"},
+           {"--comm-share 0.3", "is not a percentage"},
+           {"--comm-share 101%", "up to 100%"},
            {"--sweep p95", "write it as p95=1h"},
            {"--sweep p99=1h", "choose from mean, median, p95, worst"},
            {"--cluster 4x0", "no GPU"},

@@ -84,6 +84,16 @@ class Report(unittest.TestCase):
             self.assertGreater(self.pixels(chart, "--series-1"), 10)
         self.assertGreater(self.pixels(self.find(".stack canvas"), "--part-3"), 1000)
 
+    def test_shows_links_and_tiers(self):
+        self.write("gangs.csv", [("submit", "duration", "workers", "gpus"),
+                                 (0, 100, 2, 2), (10, 50, 2, 8), (90, 5, 1, 4)])
+        load(self.browser, self.report("links.html", "--cluster=4xdgx-1,leaf=2", "--jobs=gangs.csv",
+                                       "--policy=berth,spread", "--comm-share=30%"))
+        self.assertLessEqual({"Bandwidth", "NVLink rings missed", "Lost to links",
+                              "Too wide by leaf", "Free by leaf"},
+                             {title.text for title in self.find_all("h3")})
+        self.assertGreater(self.pixels(self.find_all(".lines canvas")[1], "--series-1"), 10)
+
     def test_the_slider_changes_the_map(self):
         load(self.browser, self.small)
         packed, spread = self.find_all(".gpus canvas")

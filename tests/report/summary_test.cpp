@@ -21,6 +21,32 @@ json json_of(const Comparison& comparison) {
   return json::parse(format_json(comparison.results()));
 }
 
+TEST(Links, AreShownOnlyWhereTheClusterHasLinksOrTiers) {
+  const Experiment experiment{.policies = {find_policy("binpack")}, .runs = 2};
+  const std::string_view jobs = "workers,gpus\n3,8";
+  const Comparison plain("4x8", jobs, experiment);
+  EXPECT_THAT(text_of(plain), Not(HasSubstr("Links")));
+  EXPECT_THAT(format_json(plain.results()),
+              Not(testing::AnyOf(HasSubstr("tier"), HasSubstr("bandwidth"), HasSubstr("comm"))));
+
+  const Comparison tiered("4x8,leaf=2", jobs, experiment);
+  EXPECT_THAT(text_of(tiered), HasSubstr(R"(
+Links    multi-GPU jobs  bandwidth  of the best
+binpack               1  50.0 GB/s      100.00%
+
+By node  gangs  too wide  of gangs  wholly free
+binpack      1         0     0.00%            1
+
+By leaf  gangs  too wide  of gangs  wholly free
+binpack      1         0     0.00%            0
+)"));
+  const json result = json_of(tiered).at("results").at(0);
+  EXPECT_EQ(result.at("by_tier").at(1), json::parse(R"({"tier":"leaf", "gangs":1, "too_wide":0,
+      "too_wide_percent":0, "free_domains":0})"));
+  EXPECT_EQ(result.at("runs").at(1).at("by_tier"), result.at("by_tier"));
+  EXPECT_EQ(result.at("ci95").at("by_tier").at(1).at("gangs"), 0);
+}
+
 TEST(Split, TellsPlacementFromOrder) {
   const Comparison loss("2x4", kScattered,
                         {.policies = {under("fifo", "spread"), under("skip", "binpack")}});

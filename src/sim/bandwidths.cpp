@@ -105,7 +105,7 @@ Bandwidths::~Bandwidths() = default;
 
 bool Bandwidths::is_known(NodeId node) const {
   const Wiring& wiring = wirings_[wiring_of_[node]];
-  return wiring.graph || wiring.has_nvlink_domain;
+  return wiring.graph != nullptr || wiring.has_nvlink_domain;
 }
 
 Speed Bandwidths::leaving(NodeId node, int level) const {

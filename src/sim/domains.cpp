@@ -4,6 +4,8 @@
 #include <random>
 #include <vector>
 
+#include "berth/placement/tiers/ranks.hpp"
+
 namespace berth {
 
 bool has_links_or_tiers(const Cluster& cluster) {
@@ -18,15 +20,9 @@ bool requires_closeness(const Demand& demand) {
 }
 
 DomainCounts domains_spanned(const Network& network, std::span<const Seat> seats) {
-  absl::InlinedVector<DomainId, 16> domains;
-  for (const Seat& seat : seats) domains.push_back(network.domain_of(seat.node));
-  // Parents are numbered in their children's order, so one sort serves every level.
-  std::ranges::sort(domains);
   DomainCounts counts;
   for (int level = 0; level < network.top(); ++level) {
-    domains.erase(std::ranges::unique(domains).begin(), domains.end());
-    counts.push_back(static_cast<int>(domains.size()));
-    for (DomainId& domain : domains) domain = network.parent(domain);
+    counts.push_back(domains_spanned(network, seats, level));
   }
   return counts;
 }

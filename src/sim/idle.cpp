@@ -80,8 +80,7 @@ double usable_gpus(const Index& index, const Network& network, const Demand& dem
 
 }  // namespace
 
-IdleCauses idle_causes(const NodePlacer& placer, const Network* network,
-                       std::span<const Unmet> unmet) {
+IdleCauses idle_causes(const NodePlacer& placer, std::span<const Unmet> unmet) {
   std::vector<const Cohort*> cohorts;
   double free = 0;
   placer.ledger().index().for_each([&](const Cohort& cohort) {
@@ -105,8 +104,8 @@ IdleCauses idle_causes(const NodePlacer& placer, const Network* network,
     if (weight <= 0) continue;
     const Crew& crew = placer.crews(demand).front();
     IdleCauses its = causes_for(crew, cohorts);
-    if (network && its.held_back > 0 && requires_closeness(*asked)) {
-      const double usable = usable_gpus(placer.ledger().index(), *network, *asked, crew);
+    if (its.held_back > 0 && requires_closeness(*asked)) {
+      const double usable = usable_gpus(placer.ledger().index(), placer.network(), *asked, crew);
       its.scattered += std::exchange(its.held_back, usable) - usable;
     }
     causes.add(weight, its);

@@ -5,7 +5,6 @@
 
 #include "berth/placement/node_placer.hpp"
 #include "berth/sim/outcome.hpp"
-#include "berth/topology/network.hpp"
 
 namespace berth {
 
@@ -16,8 +15,7 @@ struct Unmet {
   double gpus = 0;
 };
 
-/// Puts all GPU that is free now down to causes, in GPUs. `network` may be null.
-IdleCauses idle_causes(const NodePlacer& placer, const Network* network,
-                       std::span<const Unmet> unmet);
+/// Puts all GPU that is free now down to causes, in GPUs.
+IdleCauses idle_causes(const NodePlacer& placer, std::span<const Unmet> unmet);
 
 }  // namespace berth

@@ -44,6 +44,7 @@ std::int64_t LikeWorkers::in_whole_groups(DomainId domain, std::int64_t workers)
   return network_.level(domain) == group_level_ ? workers - workers % group_size_ : workers;
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): each call is for a narrower domain.
 std::int64_t LikeWorkers::room(DomainId domain) {
   std::int64_t total = 0;
   if (const int level = network_.level(domain); level == 0) {
@@ -60,6 +61,7 @@ std::optional<int> LikeWorkers::fewest(DomainId scope, int level) {
   return static_cast<int>(most_in(scope, level).size()) - 1;
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): each call is for a narrower domain.
 Most LikeWorkers::most_in(DomainId domain, int level) {
   Most most{0};
   // The roomiest are the best, unless what they take depends on which others share their groups.
@@ -91,6 +93,7 @@ bool LikeWorkers::fit(DomainId scope, Allows allows) {
   return room(scope) == workers_ && possible_in(scope, allows).bits[workers_];
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): each call is for a narrower domain.
 LikeWorkers::Counts LikeWorkers::possible_in(DomainId domain, Allows allows) {
   boost::dynamic_bitset<> bits(workers_ + 1, 1);
   if (const int level = network_.level(domain); level == 0) {

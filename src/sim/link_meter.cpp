@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "berth/placement/tiers/ranks.hpp"
+
 namespace berth {
 namespace {
 
@@ -64,7 +66,7 @@ void LinkMeter::judge_closeness(Record& record, const Demand& demand, const Idea
     if (!closeness.prefer) continue;
     const int level = *closeness.prefer;
     for (std::size_t first = 0; first < seats.size(); first += size) {
-      note_preference(domains_spanned(network_, seats.subspan(first, size))[level] <=
+      note_preference(domains_spanned(network_, seats.subspan(first, size), level) <=
                       ideal.group_domains[role][level]);
     }
   }

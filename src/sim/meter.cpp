@@ -21,10 +21,10 @@ Time arrival_span(const Workload& workload) {
 
 }  // namespace
 
-Meter::Meter(const NodePlacer& placer, const Network* network, const Workload& workload,
-             bool records_timeline)
+Meter::Meter(const NodePlacer& placer, const Workload& workload, bool records_timeline)
     : placer_(placer),
-      network_(network),
+      network_(has_links_or_tiers(placer.ledger().catalog().cluster()) ? &placer.network()
+                                                                       : nullptr),
       workload_(workload),
       capacity_(placer.ledger().catalog().cluster().gpu_capacity()),
       any_ends_(std::ranges::any_of(workload.jobs,
@@ -36,7 +36,7 @@ Meter::Meter(const NodePlacer& placer, const Network* network, const Workload& w
       volumes_(workload.demands.size()),
       times_(workload.queues.size()),
       fairness_(workload.queues) {
-  if (records_timeline) recorder_.emplace(placer.ledger(), network, workload, !any_ends_);
+  if (records_timeline) recorder_.emplace(placer.ledger(), network_, workload, !any_ends_);
 }
 
 std::optional<double> Meter::Cadence::due(Time elapsed) {
@@ -141,7 +141,7 @@ void Meter::settled() {
 void Meter::sample(double seconds, Integrals& sums) {
   sums.sampled_seconds += seconds;
   // Until something leaves, whatever was dropped still would be.
-  sums.idle.add(seconds, idle_causes(placer_, network_, backlog_.unmet(any_finished_)));
+  sums.idle.add(seconds, idle_causes(placer_, backlog_.unmet(any_finished_)));
 
   const Ledger& ledger = placer_.ledger();
   ledger.index().for_each([&](const Cohort& cohort) {

@@ -18,9 +18,8 @@ namespace berth {
 /// that span is a single moment, they describe that last moment.
 class Meter {
  public:
-  /// All must outlive the meter. `network` is null if the cluster has no links or tiers.
-  Meter(const NodePlacer& placer, const Network* network, const Workload& workload,
-        bool records_timeline);
+  /// The placer and the workload must outlive the meter.
+  Meter(const NodePlacer& placer, const Workload& workload, bool records_timeline);
 
   /// The cluster has stood as it is since the last call, and is about to change.
   void advance(Time now);
@@ -79,6 +78,7 @@ class Meter {
   double allocated() const { return in_gpus(placer_.ledger().allocated_gpu()); }
 
   const NodePlacer& placer_;
+  /// Null unless the cluster has links or tiers.
   const Network* network_;
   const Workload& workload_;
   Share capacity_;

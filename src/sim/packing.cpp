@@ -13,6 +13,7 @@ namespace {
 
 /// The nodes of `scope`: those of the domains of `level` that take the most workers first, and the
 /// same within each. No more are listed of any one sort than there are workers.
+// NOLINTNEXTLINE(misc-no-recursion): each call is for a narrower domain.
 std::vector<NodeId> roomiest_first(const Network& network, Likeness& likeness,
                                    std::span<LikeWorkers> roles, std::int64_t workers,
                                    DomainId scope, int level) {

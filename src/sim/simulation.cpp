@@ -38,10 +38,11 @@ class Simulation {
         // Where nothing waits there is nothing to order.
         scheduler_(placer_, {options.wait ? options.order : find_named(orders(), "skip"),
                              workload.queues, options.preemption, options.defrag}),
-        network_(has_links_or_tiers(cluster) ? std::make_unique<Network>(cluster) : nullptr),
-        meter_(placer_, network_.get(), workload, options.records_timeline),
+        links_(has_links_or_tiers(cluster)
+                   ? std::make_unique<LinkMeter>(cluster, placer_.network(), workload)
+                   : nullptr),
+        meter_(placer_, workload, options.records_timeline),
         story_(options.explain) {
-    if (network_) links_ = std::make_unique<LinkMeter>(cluster, *network_, workload);
     // A policy that is defined on the jobs themselves may study their sizes, but never their ends.
     if (options.history && options.history != &workload) {
       recall_history(scheduler_, cluster, *options.history, workload.queues);
@@ -205,12 +206,10 @@ class Simulation {
       const Role& role = roles[index];
       slots_[gang].most_workers += role.workers + role.elastic;
       if (role.elastic == 0) continue;
-      const auto [worker, is_new] = single_workers_.try_emplace(&role);
-      if (is_new)
-        worker->second = placer_.enrol({{{role.groups.size, role.request, 0, role.groups}}});
+      const DemandId group = placer_.enrol_member(role, slots_[gang].demand, gang);
       for (int i = 0; i < role.elastic; i += role.groups.size) {
         const JobId member = new_slot();
-        slots_[member] = {.job = &job, .demand = worker->second, .gang = gang, .role = index};
+        slots_[member] = {.job = &job, .demand = group, .gang = gang, .role = index};
         slots_[gang].members.push_back(member);
         if (!scheduler_.submit(member, submission(slots_[member]))) break;
       }
@@ -373,12 +372,10 @@ class Simulation {
   std::vector<Share> volumes_;
   /// A demand is shown to the engine when its first job arrives.
   std::vector<std::optional<DemandId>> enrolled_;
-  absl::flat_hash_map<const Role*, DemandId> single_workers_;
   NodePlacer placer_;
   Scheduler scheduler_;
   Time now_{};
-  /// Both are null unless the cluster has links or tiers.
-  std::unique_ptr<Network> network_;
+  /// Null unless the cluster has links or tiers.
   std::unique_ptr<LinkMeter> links_;
   Meter meter_;
   Story story_;

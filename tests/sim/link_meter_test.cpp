@@ -80,7 +80,7 @@ TEST(Preferences, AreMetByTheFewestDomainsForTheJobAndForEachGroup) {
 
 TEST(Rings, ThatWereMissedAreToldFromThoseThatNoPlacementHas) {
   // binpack takes the lowest numbers: 0; 1 and 2, of different pairs; 3 to 5; 6 and 7.
-  Inputs inputs = parse_inputs("1xbridged-pairs", "gpus\n1\n2\n3\n2");
+  const Inputs inputs = parse_inputs("1xbridged-pairs", "gpus\n1\n2\n3\n2");
   const Outcome outcome = Scenario(inputs, without_waiting("binpack")).outcome;
   EXPECT_EQ(outcome.multi_gpu_started, 3);
   EXPECT_EQ(outcome.rings_missed, 1);

@@ -62,6 +62,7 @@ class EveryWay {
 
  private:
   /// Seats the role's other workers on `first` and the nodes after it.
+  // NOLINTNEXTLINE(misc-no-recursion): as deep as the job has workers.
   void seat(std::size_t index, int seated, std::size_t first) {
     if (index == demand_.roles.size()) {
       judge();

@@ -1,9 +1,12 @@
 find_package(benchmark REQUIRED)
+find_package(Boost REQUIRED)
+find_package(nlohmann_json REQUIRED)
 
-foreach(name decisions packing waits)
+foreach(name decisions densest packing waits)
   add_executable(bench_${name} ${name}.cpp)
   target_include_directories(bench_${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
   target_link_libraries(bench_${name} PRIVATE berth::formats fmt::fmt)
   set_target_properties(bench_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench)
 endforeach()
 target_link_libraries(bench_decisions PRIVATE benchmark::benchmark)
+target_link_libraries(bench_densest PRIVATE Boost::headers nlohmann_json::nlohmann_json)

@@ -7,6 +7,7 @@ berth_layer(topology
     densest.cpp
     densest/branch_and_bound.cpp
     densest/greedy.cpp
+    densest/parts.cpp
     machines.cpp
     network.cpp
     reasons.cpp
@@ -14,4 +15,4 @@ berth_layer(topology
     survey.cpp
     twins.cpp
   PUBLIC berth::model absl::inlined_vector
-  PRIVATE absl::flat_hash_map fmt::fmt)
+  PRIVATE absl::fixed_array absl::flat_hash_map fmt::fmt)

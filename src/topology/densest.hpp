@@ -19,7 +19,8 @@ struct Subgraph {
 double pair_sum(const LinkGraph& graph, GpuSpan gpus);
 
 /// Branch and bound, or past a fixed work budget the best that greedy growth and swaps find. `free`
-/// is in rising order, and `count` is from 1 to its size.
+/// is in rising order, and `count` is from 1 to its size. Of proven sets with equal sums, the one
+/// with the lowest-numbered GPUs. Keeps nothing between calls; docs/densest.md gives the method.
 Subgraph densest(const LinkGraph& graph, GpuSpan free, int count);
 
 }  // namespace berth

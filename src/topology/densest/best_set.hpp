@@ -10,6 +10,9 @@ namespace berth {
 /// of bandwidths by less.
 inline constexpr double kRoundOff = 1e-12;
 
+/// Bandwidths are scaled by no more than the inverse of this, so that none becomes infinite.
+inline constexpr double kLeastScale = 1e-300;
+
 inline bool exceeds(double sum, double other) { return sum > other * (1 + kRoundOff); }
 
 /// Puts `gpus`, which are in rising order, in the place of `best` if their sum is larger, or equal

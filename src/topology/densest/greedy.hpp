@@ -4,8 +4,8 @@
 
 namespace berth {
 
-/// The best of the sets that grow greedily from several GPUs, each improved by swapping a member
-/// for another GPU until no swap helps.
-Subgraph grow_and_swap(const LinkGraph& graph, GpuSpan free, int count);
+/// The best of `starts` sets that grow greedily and then swap members for other GPUs. `count` is
+/// above 1 and below the size of `free`.
+Subgraph grow_and_swap(const LinkGraph& graph, GpuSpan free, int count, int starts);
 
 }  // namespace berth

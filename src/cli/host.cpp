@@ -31,7 +31,8 @@ void bar_range(std::string_view word, std::vector<GpuStatus>& gpus) {
   };
   const std::size_t dash = word.find('-');
   const std::optional<double> first = number(word.substr(0, dash));
-  const std::optional<double> last = dash == word.npos ? first : number(word.substr(dash + 1));
+  const std::optional<double> last =
+      dash == std::string_view::npos ? first : number(word.substr(dash + 1));
   if (!first || !last || *first > *last || *last >= static_cast<double>(gpus.size())) {
     throw InputError(fmt::format("--busy: {} is not a GPU or a range of them; use 0 to {}",
                                  echo(word), gpus.size() - 1));

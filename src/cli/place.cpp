@@ -52,12 +52,11 @@ void refuse_if_never_met(const GpuHost& host, int count) {
 Choice await(GpuHost& host, Turn& turn, const PlaceFlags& flags, std::vector<GpuStatus>& gpus) {
   for (bool first = true;; first = false) {
     if (std::optional<Choice> choice = turn.try_for(gpus)) return std::move(*choice);
-    const std::string shortage =
-        fmt::format("{} wanted and {} free", counted(flags.gpus, "GPU"), free_gpus(gpus).size());
-    const std::string obstacles = list_obstacles(obstacles_of(gpus));
-    if (!flags.wait)
-      throw std::runtime_error(shortage + "; add --wait to wait for room" + obstacles);
-    if (first && !flags.quiet) print_note(shortage + "; waiting" + obstacles);
+    const std::string shortage = fmt::format(
+        "{} wanted and {} free; {}{}", counted(flags.gpus, "GPU"), free_gpus(gpus).size(),
+        flags.wait ? "waiting" : "add --wait to wait for room", list_obstacles(obstacles_of(gpus)));
+    if (!flags.wait) throw std::runtime_error(shortage);
+    if (first && !flags.quiet) print_note(shortage);
     turn.sleep();
     host.look_again();
     refuse_if_never_met(host, flags.gpus);

@@ -37,9 +37,11 @@ std::string marks_of(const Chosen& chosen) {
 
 /// "NV2" or "PIX"; or in GB/s, if that is all that is known.
 std::string label_of(const Link& link) {
-  std::string label = link.path != Path::kUnstated ? name_of(link)
-                      : link.bandwidth < 10        ? fmt::format("{:.2g}", link.bandwidth)
-                                                   : fmt::format("{:.0f}", link.bandwidth);
+  std::string label = name_of(link);
+  if (link.path == Path::kUnstated) {
+    label = link.bandwidth < 10 ? fmt::format("{:.2g}", link.bandwidth)
+                                : fmt::format("{:.0f}", link.bandwidth);
+  }
   if (label.size() > kCellWidth - 2) label.replace(kCellWidth - 3, std::string::npos, "~");
   return label;
 }

@@ -67,8 +67,8 @@ TEST(GpuStatus, AGpuThatIsLeftOutIsLostAndARowOutOfShapeIsRefused) {
   ASSERT_EQ(gpus.size(), 2U);
   EXPECT_TRUE(gpus[0].lost);
   EXPECT_EQ(gpus[1].uuid, "GPU-aa");
-  for (const std::string& text :
-       {std::string("0, GPU-aa\n"), "0" + row + "0" + row, "99999" + row}) {
+  const std::vector<std::string> bad{"0, GPU-aa\n", "0" + row + "0" + row, "99999" + row};
+  for (const std::string& text : bad) {
     EXPECT_THROW(parse_gpu_status(text, ""), std::runtime_error) << text;
   }
 }

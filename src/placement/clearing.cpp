@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <functional>
 #include <iterator>
+#include <ranges>
 #include <tuple>
 #include <utility>
 
@@ -141,9 +142,42 @@ void ClearingSearch::gather_bids(const Crew& crew, DomainId scope, Price price) 
 std::optional<double> ClearingSearch::bid(NodeId node, const Crew& crew, Price price) {
   if (!list_occupants(node, crew, price)) return std::nullopt;
   if (const std::optional<double> all = evict_all_if_needed(node, *crew.ask)) return all;
+  const std::optional<double> plain = evict_cheaply(node, *crew.ask, 1);
+  if (!plain || !minds_links_ || crew.ask->gpus() < 2 || !ledger_.kind(node).irregular)
+    return plain;
+  return evict_for_links(node, *crew.ask, *plain);
+}
+
+template <class Test>
+double ClearingSearch::shortfall_without(NodeId node, const Ask& ask, Test leaves) {
+  room_ = ledger_.room(node);
+  for (const Occupant& occupant : occupants_ | std::views::filter(leaves)) {
+    for (const Seat* seat : occupant.seats) room_.add(*seat, +1);
+  }
+  return ledger_.shortfall(node, room_.gpus, ask.gpus());
+}
+
+/// Weighs the occupants now marked against the cheapest that would free the best links.
+std::optional<double> ClearingSearch::evict_for_links(NodeId node, const Ask& ask,
+                                                      double plain_price) {
+  const auto weighed = [](double price, double shortfall) {
+    return price * (1 + (kWorthOfCloseness - 1) * shortfall);
+  };
+  const double shortfall = shortfall_without(node, ask, &Occupant::leaves);
+  const double plain = weighed(plain_price, shortfall);
+  const double least = shortfall_without(node, ask, [](const Occupant&) { return true; });
+  if (least >= shortfall) return plain;
+  const std::optional<double> linked = evict_cheaply(node, ask, least);
+  if (linked && weighed(*linked, least) <= plain) return weighed(*linked, least);
+  evict_cheaply(node, ask, 1);
+  return plain;
+}
+
+std::optional<double> ClearingSearch::evict_cheaply(NodeId node, const Ask& ask,
+                                                    double most_shortfall) {
   const auto cheapest = [](const Occupant& o) { return std::pair(o.price, o.job); };
   std::ranges::sort(occupants_, {}, cheapest);
-  const std::optional<double> first = evict_in_turn(node, *crew.ask);
+  const std::optional<double> first = evict_in_turn(node, ask, most_shortfall);
 
   // One large job may cost less than several small ones.
   const auto stays = [](const Occupant& o) { return !o.leaves; };
@@ -154,7 +188,7 @@ std::optional<double> ClearingSearch::bid(NodeId node, const Crew& crew, Price p
   if (std::ranges::is_sorted(occupants_, {}, best_value)) return first;
   first_choice_ = occupants_;
   std::ranges::sort(occupants_, {}, best_value);
-  const std::optional<double> second = evict_in_turn(node, *crew.ask);
+  const std::optional<double> second = evict_in_turn(node, ask, most_shortfall);
   if (second < first) return second;
   occupants_.swap(first_choice_);
   return first;
@@ -210,9 +244,15 @@ std::optional<double> ClearingSearch::evict_all_if_needed(NodeId node, const Ask
 }
 
 /// Lets occupants go, first to last, until the worker fits; then brings back any that can stay.
-std::optional<double> ClearingSearch::evict_in_turn(NodeId node, const Ask& ask) {
+std::optional<double> ClearingSearch::evict_in_turn(NodeId node, const Ask& ask,
+                                                    double most_shortfall) {
   room_ = ledger_.room(node);
   const Share share = ask.share(ledger_.index().cohort_of(node).state.pool);
+  const auto fits = [&] {
+    return room_.fits(ask, share) &&
+           (most_shortfall >= 1 ||
+            ledger_.shortfall(node, room_.gpus, ask.gpus()) <= most_shortfall);
+  };
   const auto set_leaves = [&](Occupant& occupant, bool leaves) {
     occupant.leaves = leaves;
     for (const Seat* seat : occupant.seats) room_.add(*seat, leaves ? 1 : -1);
@@ -220,7 +260,7 @@ std::optional<double> ClearingSearch::evict_in_turn(NodeId node, const Ask& ask)
   for (Occupant& occupant : occupants_) occupant.leaves = false;
 
   std::size_t gone = 0;
-  for (; !room_.fits(ask, share); ++gone) {
+  for (; !fits(); ++gone) {
     if (gone == occupants_.size()) return std::nullopt;
     set_leaves(occupants_[gone], true);
   }
@@ -229,7 +269,7 @@ std::optional<double> ClearingSearch::evict_in_turn(NodeId node, const Ask& ask)
     Occupant& occupant = occupants_[i];
     if (i + 1 < gone) {
       set_leaves(occupant, false);
-      if (room_.fits(ask, share)) continue;
+      if (fits()) continue;
       set_leaves(occupant, true);
     }
     total += occupant.price;

@@ -11,6 +11,10 @@
 
 namespace berth {
 
+/// Closeness and links that a job does not require are worth up to so many times the price of a
+/// clearing without them.
+inline constexpr double kWorthOfCloseness = 3;
+
 /// Finds the jobs whose leaving would most cheaply make room for another. Reservations, preemption
 /// and moves all ask this, and differ in what they take a job's leaving to cost.
 ///
@@ -37,9 +41,10 @@ class ClearingSearch {
     std::size_t first_node_;
   };
 
-  /// All three must outlive the search.
-  ClearingSearch(Ledger& ledger, Tenancy& tenancy, const Network& network)
-      : ledger_(ledger), tenancy_(tenancy), network_(network) {}
+  /// The first three must outlive the search. If it `minds_links`, a node bids more for GPUs that
+  /// are badly linked.
+  ClearingSearch(Ledger& ledger, Tenancy& tenancy, const Network& network, bool minds_links)
+      : ledger_(ledger), tenancy_(tenancy), network_(network), minds_links_(minds_links) {}
 
   /// Anywhere in the cluster. It changes nothing.
   std::optional<Clearing> find(std::span<const Crew> crews, Price price);
@@ -75,11 +80,18 @@ class ClearingSearch {
   /// Those that may leave. False if the rest hold too much GPU.
   bool list_occupants(NodeId node, const Crew& crew, Price price);
   std::optional<double> evict_all_if_needed(NodeId node, const Ask& ask);
-  std::optional<double> evict_in_turn(NodeId node, const Ask& ask);
+  std::optional<double> evict_for_links(NodeId node, const Ask& ask, double plain_price);
+  /// These leave the worker GPUs of no more than this `Ledger::shortfall`.
+  std::optional<double> evict_cheaply(NodeId node, const Ask& ask, double most_shortfall);
+  std::optional<double> evict_in_turn(NodeId node, const Ask& ask, double most_shortfall);
+  /// Of the worker's GPUs, if the occupants that pass `leaves` were gone.
+  template <class Test>
+  double shortfall_without(NodeId node, const Ask& ask, Test leaves);
 
   Ledger& ledger_;
   Tenancy& tenancy_;
   const Network& network_;
+  bool minds_links_;
   std::int64_t effort_ = 0;
 
   /// Of all the open trials. Each leaver is with its price.

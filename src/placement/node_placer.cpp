@@ -12,6 +12,7 @@
 #include "berth/placement/tiers/explain_domains.hpp"
 #include "berth/placement/tiers/ranks.hpp"
 #include "berth/placement/tiers/used_first.hpp"
+#include "berth/topology/survey.hpp"
 
 namespace berth {
 namespace {
@@ -49,7 +50,7 @@ NodePlacer::NodePlacer(const Cluster& cluster, const Options& options)
       policy_(make_policy(ledger_, options)),
       ranking_(ledger_.index(), *policy_),
       tenancy_(cluster.nodes.size()),
-      search_(ledger_, tenancy_, network_),
+      search_(ledger_, tenancy_, network_, minds_topology_),
       domains_(ledger_, network_),
       capacity_(capacity_of(cluster)),
       demands_(ledger_, network_, minds_topology_) {}
@@ -192,6 +193,8 @@ bool NodePlacer::seat_by_policy(std::span<const Crew> crews, Placement& placemen
 bool NodePlacer::is_promised_worse(JobId job, DemandId demand) const {
   const Placement& now = placement(job);
   const Placement& next = promises_[job];
+  if (minds_topology_ && slowest_ring(ledger_, next) < kRingTie * slowest_ring(ledger_, now))
+    return true;
   if (!demands_[demand].keeps_close) return false;
   return std::ranges::any_of(std::views::iota(0, network_.top()), [&](int level) {
     return domains_spanned(network_, next, level) > domains_spanned(network_, now, level);

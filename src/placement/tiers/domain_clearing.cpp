@@ -8,8 +8,6 @@
 namespace berth {
 namespace {
 
-/// Closeness that is not required is worth up to so many times the price of doing without.
-constexpr double kWorthOfCloseness = 3;
 /// Domains are asked until so many have bid beyond the lots, and they hold so many nodes.
 constexpr std::int64_t kSpareBids = 3;
 constexpr std::int64_t kLeastNodesAsked = 96;

@@ -4,7 +4,6 @@
 #include <functional>
 
 #include "berth/placement/seating.hpp"
-#include "berth/placement/tiers/links.hpp"
 #include "berth/placement/tiers/used_first.hpp"
 
 namespace berth {
@@ -117,11 +116,13 @@ void DomainSeating::rate_candidates(const Gang& gang, int level, Taste taste) {
   const Vacancies::Table& room = vacancies_.room(crew);
   const int parts = std::min(gang.closeness.prefer.value_or(level), level - 1);
   const bool counts_parts = parts > 0 || (parts == 0 && gang.closeness.prefer == 0);
-  const std::int64_t gpus = gang.least_gpu() / kWholeGpu;
+  const auto gpus = static_cast<int>(gang.least_gpu() / kWholeGpu);
   for (Candidate& candidate : candidates_) {
     const NodeId first = network_.nodes(candidate.domain).front();
     candidate.is_other_model = cheapest && cluster[first].gpu_model != cluster[*cheapest].gpu_model;
-    if (level == 0) candidate.link_shortfall = link_shortfall(ledger_, first, gpus);
+    if (level == 0) {
+      candidate.link_shortfall = ledger_.shortfall(ledger_.index().cohort_of(first), gpus);
+    }
     if (counts_parts) {
       candidate.parts = fewest_parts(network_, room, candidate.domain, parts, crew.workers);
     }

@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "berth/placement/seating.hpp"
-#include "berth/placement/tiers/links.hpp"
 #include "berth/placement/tiers/ranks.hpp"
 
 namespace berth {
@@ -71,9 +70,9 @@ std::optional<DomainId> Filling::snuggest(DomainId domain, int level, std::int64
   std::optional<std::tuple<double, std::int64_t, std::int64_t, DomainId>> best;
   for (const DomainId part : network_.within(domain, level)) {
     if (room[part] < workers) continue;
-    const double shortfall = level == 0 ? link_shortfall(ledger_, network_.nodes(part).front(),
-                                                         workers * crew_.ask->gpus())
-                                        : 0;
+    const Cohort& first = ledger_.index().cohort_of(network_.nodes(part).front());
+    const double shortfall =
+        level == 0 ? ledger_.shortfall(first, static_cast<int>(workers) * crew_.ask->gpus()) : 0;
     const std::tuple key(shortfall, room[part], free[part], part);
     best = std::min(best.value_or(key), key);
   }

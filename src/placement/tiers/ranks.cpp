@@ -1,9 +1,23 @@
 #include "berth/placement/tiers/ranks.hpp"
 
 #include <algorithm>
+#include <cmath>
+
+#include "berth/topology/chooser.hpp"
 
 namespace berth {
 namespace {
+
+/// Calls `visit` with each longest run of seats on one node.
+template <class SeatType, class Visit>
+void for_each_node(std::span<SeatType> seats, Visit visit) {
+  while (!seats.empty()) {
+    const auto is_elsewhere = [&](const Seat& seat) { return seat.node != seats.front().node; };
+    const auto count = std::ranges::find_if(seats, is_elsewhere) - seats.begin();
+    visit(seats.first(count));
+    seats = seats.subspan(count);
+  }
+}
 
 /// The best set for all the workers is not in general made of the best for each in turn.
 void choose_together(Ledger& ledger, Policy& policy, std::span<Seat> seats) {
@@ -28,15 +42,12 @@ void choose_together(Ledger& ledger, Policy& policy, std::span<Seat> seats) {
 
 void order_ranks(Ledger& ledger, const Network& network, Policy* policy, std::span<Seat> seats) {
   std::ranges::stable_sort(seats, {}, [&](const Seat& it) { return network.domain_of(it.node); });
-  for (auto first = seats.begin(); policy != nullptr && first != seats.end();) {
-    const NodeId node = first->node;
-    const auto end =
-        std::find_if(first, seats.end(), [node](const Seat& seat) { return seat.node != node; });
-    if (end - first > 1 && first->share == kWholeGpu && ledger.catalog().cluster()[node].links) {
-      choose_together(ledger, *policy, {first, end});
+  if (policy == nullptr) return;
+  for_each_node(seats, [&](std::span<Seat> run) {
+    if (run.size() > 1 && run[0].share == kWholeGpu && ledger.chooser(run[0].node) != nullptr) {
+      choose_together(ledger, *policy, run);
     }
-    first = end;
-  }
+  });
 }
 
 int domains_spanned(const Network& network, std::span<const Seat> seats, int level) {
@@ -44,6 +55,22 @@ int domains_spanned(const Network& network, std::span<const Seat> seats, int lev
   for (const Seat& seat : seats) domains.push_back(network.domain_of(seat.node, level));
   std::ranges::sort(domains);
   return static_cast<int>(std::ranges::unique(domains).begin() - domains.begin());
+}
+
+double slowest_ring(const Ledger& ledger, std::span<const Seat> seats) {
+  double slowest = HUGE_VAL;
+  for_each_node(seats, [&](std::span<const Seat> run) {
+    GpuList gpus;
+    for (const Seat& seat : run) {
+      if (seat.share == kWholeGpu) gpus.insert(gpus.end(), seat.gpus.begin(), seat.gpus.end());
+    }
+    Chooser* const chooser = ledger.chooser(run[0].node);
+    if (chooser == nullptr || gpus.size() < 2) return;
+    std::ranges::sort(gpus);
+    slowest =
+        std::min(slowest, chooser->choose(gpus, static_cast<int>(gpus.size())).ring.bandwidth);
+  });
+  return slowest;
 }
 
 }  // namespace berth

@@ -14,4 +14,8 @@ void order_ranks(Ledger& ledger, const Network& network, Policy* policy, std::sp
 /// How many domains of `level` the seats are in.
 int domains_spanned(const Network& network, std::span<const Seat> seats, int level);
 
+/// The least bandwidth of a ring through the GPUs of neighbouring ranks on one node. Infinite if no
+/// node of known links has more than one.
+double slowest_ring(const Ledger& ledger, std::span<const Seat> seats);
+
 }  // namespace berth

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <tuple>
 
-#include "berth/placement/tiers/links.hpp"
-
 namespace berth {
 namespace {
 
@@ -64,11 +62,11 @@ NodeId used_first(Vacancies& vacancies, Policy& policy, const Ask& ask, NodeId c
     return std::tuple(unused_domains(vacancies, other),
                       policy.cost(ledger.index().cohort_of(other), ask), other);
   };
-  const double shortfall = link_shortfall(ledger, node, ask.gpus());
+  const double shortfall = ledger.shortfall(ledger.index().cohort_of(node), ask.gpus());
   auto best = key_of(node);
-  ledger.index().for_each_fit(ask, 0, [&](const Cohort& /*cohort*/, NodeId first, Stamp) {
+  ledger.index().for_each_fit(ask, 0, [&](const Cohort& cohort, NodeId first, Stamp) {
     if (cluster[first].gpu_model == cluster[node].gpu_model &&
-        link_shortfall(ledger, first, ask.gpus()) <= shortfall) {
+        ledger.shortfall(cohort, ask.gpus()) <= shortfall) {
       best = std::min(best, key_of(fullest_alike(vacancies, first)));
     }
   });

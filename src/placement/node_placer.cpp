@@ -12,7 +12,7 @@
 #include "berth/placement/tiers/explain_domains.hpp"
 #include "berth/placement/tiers/ranks.hpp"
 #include "berth/placement/tiers/used_first.hpp"
-#include "berth/topology/survey.hpp"
+#include "berth/topology/ring.hpp"
 
 namespace berth {
 namespace {

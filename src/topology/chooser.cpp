@@ -95,7 +95,7 @@ struct Chooser::Memory {
   }
 
   const LinkGraph& graph;
-  Closeness closeness;
+  Proximity closeness;
   std::optional<Atlas> atlas;
   std::optional<Survey> survey;
   std::vector<Candidate> candidates;

@@ -9,7 +9,7 @@
 
 namespace berth {
 
-Closeness::Closeness(const LinkGraph& graph) {
+Proximity::Proximity(const LinkGraph& graph) {
   absl::flat_hash_map<std::optional<int>, std::uint16_t> numbers;
   for (std::size_t gpu = 0; std::cmp_less(gpu, graph.gpus); ++gpu) {
     const auto numa = gpu < graph.numa_nodes.size() ? graph.numa_nodes[gpu] : std::nullopt;
@@ -22,12 +22,12 @@ Closeness::Closeness(const LinkGraph& graph) {
   on_offer_.resize(numbers.size());
 }
 
-void Closeness::set_free(GpuSpan free) {
+void Proximity::set_free(GpuSpan free) {
   std::ranges::fill(free_, 0);
   for (const auto gpu : free) ++free_[numa_of_[gpu]];
 }
 
-Closeness::Distance Closeness::distance(GpuSpan gpus) const {
+Proximity::Distance Proximity::distance(GpuSpan gpus) const {
   Distance distance;
   for (std::size_t i = 0; i < gpus.size(); ++i) {
     const auto numa = numa_of_[gpus[i]];
@@ -40,7 +40,7 @@ Closeness::Distance Closeness::distance(GpuSpan gpus) const {
   return distance;
 }
 
-void Closeness::pick(GpuSpan peers, std::size_t count, GpuList& chosen) {
+void Proximity::pick(GpuSpan peers, std::size_t count, GpuList& chosen) {
   if (count == peers.size()) {
     chosen.insert(chosen.end(), peers.begin(), peers.end());
     return;

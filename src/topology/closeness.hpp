@@ -9,7 +9,7 @@
 namespace berth {
 
 /// How close GPUs are to each other's memory and to the network, where links leave a choice.
-class Closeness {
+class Proximity {
  public:
   /// Less is better, and the first field counts most.
   struct Distance {
@@ -22,7 +22,7 @@ class Closeness {
     auto operator<=>(const Distance&) const = default;
   };
 
-  explicit Closeness(const LinkGraph& graph);
+  explicit Proximity(const LinkGraph& graph);
 
   /// The other calls choose among these.
   void set_free(GpuSpan free);

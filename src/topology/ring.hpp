@@ -7,6 +7,10 @@
 
 namespace berth {
 
+/// Rings within this factor of the best are as good. Measured bandwidths vary by about so much, and
+/// the kinds of PCIe path differ by more.
+inline constexpr double kRingTie = 0.9;
+
 struct Ring {
   /// Each is next to the following one, and the last to the first.
   GpuList gpus{};

@@ -61,7 +61,7 @@ GpuList Survey::canonical(GpuSpan gpus) {
   return firsts;
 }
 
-bool Survey::propose(GpuSpan free, int count, Closeness& closeness, Propose propose) {
+bool Survey::propose(GpuSpan free, int count, Proximity& closeness, Propose propose) {
   set_free(free);
   degrees_.assign(free_.size(), 0);
   for (std::size_t group = 0; group < free_.size(); ++group) {

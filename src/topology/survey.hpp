@@ -6,12 +6,9 @@
 #include <absl/functional/function_ref.h>
 
 #include "berth/topology/closeness.hpp"
+#include "berth/topology/ring.hpp"
 
 namespace berth {
-
-/// Rings within this factor of the best are as good. Measured bandwidths vary by about so much, and
-/// the kinds of PCIe path differ by more.
-inline constexpr double kRingTie = 0.9;
 
 /// Proposes sets of GPUs on a machine that is too large for an `Atlas`. It works on groups of
 /// twins, since only the number taken from each changes a set's links.
@@ -27,7 +24,7 @@ class Survey {
 
   /// Returns whether it proposed every way to take `count`, and not just those that it grew from a
   /// few seeds. `closeness` picks among twins.
-  bool propose(GpuSpan free, int count, Closeness& closeness, Propose propose);
+  bool propose(GpuSpan free, int count, Proximity& closeness, Propose propose);
 
  private:
   struct Part {

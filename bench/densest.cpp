@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdio>
 #include <ctime>
 #include <functional>
 #include <limits>
@@ -186,7 +187,10 @@ void measure(std::string_view name, std::span<const LinkCase> cases) {
   }
   fmt::print("| {} | {} | {:.{}f} | {} |", name, cases.size(), median, median < 10 ? 1 : 0,
              cases.size() - shares.size());
-  if (shares.empty()) return fmt::print(" | | | |\n");
+  if (shares.empty()) {
+    fmt::print(" | | | |\n");
+    return;
+  }
   fmt::print(" {} | {:.4f} | {:.4f} | {:.3f} |\n",
              std::ranges::count_if(shares, [](double share) { return share >= kWhole; }),
              stats::mean(shares), std::ranges::min(shares), std::ranges::min(of_bound));
@@ -213,9 +217,9 @@ void measure_large(std::string_view name, int count, int cases,
   measure(title, all);
   std::mt19937_64 random(1);
   for (LinkCase& c : all) {
-    c.free.erase(
-        std::remove_if(c.free.begin(), c.free.end(), [&](int) { return random() % 4 == 0; }),
-        c.free.end());
+    c.free.clear();
+    std::ranges::copy_if(first_gpus(c.graph.gpus), std::back_inserter(c.free),
+                         [&](int) { return random() % 4 != 0; });
   }
   measure(title + ", partly busy", all);
 }
@@ -241,7 +245,8 @@ void measure_sizes() {
 
 int main() try {
   using namespace berth;
-  const PublishedCases published(shared_data("dense-subgraph/cases_1000.jsonl").value());
+  const PublishedCases published(shared_data("dense-subgraph").value_or("dense-subgraph") /
+                                 "cases_1000.jsonl");
   compare_methods(published);
   fmt::print(
       "\n| Graphs | Cases | µs | Proven | Others that reach the reference | Mean share | Worst "

@@ -16,7 +16,7 @@ constexpr std::size_t kFew = 16;
 constexpr std::int64_t kMachineBudget = 1'500'000;
 /// Twice the GPUs of the largest single machines. A larger graph is a rack or a cluster.
 constexpr int kLargestMachine = 32;
-/// About 15 microseconds. Where that is too little, a hundred times as much often is too.
+/// About 15 microseconds, which leaves time for greedy growth within 50 for 8 of 72 GPUs.
 constexpr std::int64_t kRackBudget = 4'000;
 
 /// A start costs in proportion to the GPUs free times those wanted. This allows 2 for 64 of 1,024.

@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <fstream>
 #include <random>
+#include <stdexcept>
 #include <string>
 #include <vector>
 
@@ -47,6 +48,7 @@ struct LinkCase {
 struct PublishedCases {
   explicit PublishedCases(const std::filesystem::path& file) {
     std::ifstream lines(file);
+    if (!lines) throw std::runtime_error("cannot read " + file.string());
     for (std::string line; std::getline(lines, line);) {
       const nlohmann::json& record = records.emplace_back(nlohmann::json::parse(line));
       const auto rows = record.at("bandwidth").get<std::vector<std::vector<double>>>();

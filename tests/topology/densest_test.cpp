@@ -58,10 +58,10 @@ class Draws {
     const bool irregular = between(0, 1) == 1;
     const double unit = between(0, 1) == 1 ? 0.1 : 8;
     return weighted_graph(gpus, [&](int a, int b) {
-      if (places[a] / 9 != places[b] / 9) return unit;
-      if (places[a] / 3 != places[b] / 3)
-        return unit * (2 + places[a] / 9 + (irregular ? between(0, 1) : 0));
-      return unit * (irregular ? between(0, 9) : 6);
+      const int rack = places[a] / 9;
+      if (rack != places[b] / 9) return unit;
+      if (places[a] / 3 == places[b] / 3) return unit * (irregular ? between(0, 9) : 6);
+      return unit * (2 + rack + (irregular ? between(0, 1) : 0));
     });
   }
 

@@ -13,7 +13,7 @@ inline constexpr double kRoundOff = 1e-12;
 /// Bandwidths are scaled by no more than the inverse of this, so that none becomes infinite.
 inline constexpr double kLeastScale = 1e-300;
 
-inline bool exceeds(double sum, double other) { return sum > other * (1 + kRoundOff); }
+inline bool exceeds(double a, double b) { return a > b * (1 + kRoundOff); }
 
 /// Puts `gpus`, which are in rising order, in the place of `best` if their sum is larger, or equal
 /// with lower-numbered GPUs.

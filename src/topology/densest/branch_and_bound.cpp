@@ -182,7 +182,7 @@ class Search {
 
   /// Weights cannot tell close sets apart, so bandwidths decide.
   void settle() {
-    budget_ -= count_ * count_;
+    budget_ -= std::int64_t{count_} * count_;
     std::array<std::uint16_t, kMost> gpus;
     std::size_t size = 0;
     for (int gpu = 0; gpu < size_; ++gpu) {

@@ -54,7 +54,7 @@ class Rows {
   /// The sum of each GPU's links.
   std::span<const float> degrees() const { return degrees_; }
 
-  const float* operator[](std::size_t gpu) {
+  std::span<const float> operator[](std::size_t gpu) {
     if (!rows_[gpu]) {
       float* row = &store_[width() * made_++];
       const Link* links = &graph_.link(free_[gpu], 0);
@@ -62,7 +62,7 @@ class Rows {
       std::fill(row + free_.size(), row + width(), 0);
       rows_[gpu] = row;
     }
-    return rows_[gpu];
+    return {rows_[gpu], width()};
   }
 
  private:
@@ -163,7 +163,7 @@ class Walk {
     sum_ += gains_[gpu];
     members_.push_back(static_cast<std::uint16_t>(gpu));
     bars_[gpu] = kBarred;
-    std::transform(gains_.begin(), gains_.end(), rows_[gpu], gains_.begin(), std::plus());
+    count_links(gpu, std::plus());
   }
 
   /// It stays barred.
@@ -171,8 +171,13 @@ class Walk {
     const std::uint16_t gpu = members_[place];
     sum_ -= gains_[gpu];
     members_.erase(members_.begin() + static_cast<std::ptrdiff_t>(place));
-    std::transform(gains_.begin(), gains_.end(), rows_[gpu], gains_.begin(), std::minus());
+    count_links(gpu, std::minus());
     return gpu;
+  }
+
+  void count_links(std::size_t gpu, auto operation) {
+    const std::span<const float> row = rows_[gpu];
+    for (std::size_t i = 0; i < row.size(); ++i) gains_[i] = operation(gains_[i], row[i]);
   }
 
   /// The lowest-numbered of equals.

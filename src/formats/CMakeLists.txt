@@ -1,5 +1,6 @@
 find_package(Boost REQUIRED CONFIG)
 find_package(nlohmann_json REQUIRED)
+find_package(simdjson REQUIRED)
 find_package(yaml-cpp REQUIRED)
 find_library(CSV_LIBRARY csv REQUIRED)
 
@@ -8,10 +9,10 @@ berth_layer(formats
           fields.cpp gangs.cpp inputs.cpp jobs.cpp message.cpp named_resources.cpp nodes.cpp
           quantity.cpp queue_directory.cpp queue_file.cpp quotas.cpp record.cpp sheet.cpp span.cpp
           spelling.cpp splitter.cpp text.cpp yaml_map.cpp yaml_table.cpp yaml_tree.cpp
-          closeness.cpp link_matrix.cpp nvidia_smi.cpp short_form.cpp tiers.cpp topology.cpp
-          topology_json.cpp topology_shelf.cpp
+          amd_smi.cpp closeness.cpp link_matrix.cpp nvidia_smi.cpp short_form.cpp tiers.cpp
+          topology.cpp topology_json.cpp topology_shelf.cpp topology_writer.cpp
           claim.cpp gpu_status.cpp visible_devices.cpp
   PUBLIC berth::os berth::sim berth::topology
   PRIVATE absl::civil_time absl::flat_hash_map absl::flat_hash_set absl::function_ref
           absl::hash absl::strings Boost::headers fmt::fmt nlohmann_json::nlohmann_json yaml-cpp
-          ${CSV_LIBRARY})
+          simdjson::simdjson ${CSV_LIBRARY})

@@ -15,8 +15,6 @@ namespace {
 
 /// Of the H100 and the B200.
 constexpr int kMostLanesOfAGpu = 18;
-/// Leaves room for later GPUs, but not for a number that has run into the next cell.
-constexpr int kMaxLanes = 99;
 
 /// SOC is the SYS of old drivers, and PSB the switch on a card of two GPUs.
 constexpr std::array<std::pair<std::string_view, Path>, 9> kPathNames{{{"NV", Path::kNvLink},
@@ -76,10 +74,14 @@ std::optional<Link> take_link(std::string_view& text) {
   return std::nullopt;
 }
 
-LinkGraph blank_graph(const Location& where, std::size_t gpus) {
+void check_gpus(const Location& where, std::size_t gpus) {
   if (gpus < 1 || gpus > kMaxGpusPerNode) {
     refuse(where, fmt::format("has {} GPUs; give one machine, of 1 to {}", gpus, kMaxGpusPerNode));
   }
+}
+
+LinkGraph blank_graph(const Location& where, std::size_t gpus) {
+  check_gpus(where, gpus);
   return {.name = std::string(where.file),
           .gpus = static_cast<int>(gpus),
           .links = std::vector<Link>(gpus * gpus),

@@ -19,24 +19,27 @@ namespace {
 constexpr std::string_view kCopyItAll = "copy the whole output of nvidia-smi topo -m";
 
 /// Removes `line` through its first name such as "GPU3", so that a prompt or a log's prefix is
-/// passed over.
+/// passed over. Those often hold a host's name, such as "gpu01" or "gpu3:".
 std::optional<int> take_gpu(std::string_view& line) {
   while (!line.empty()) {
     if (!take_word(line, "GPU")) {
       line.remove_prefix(1);
-    } else if (const std::optional<int> number = take_index(line)) {
-      return number;
+      continue;
     }
+    const bool is_padded = line.size() > 1 && line[0] == '0' && is_digit(line[1]);
+    const std::optional<int> number = take_index(line);
+    if (number && !is_padded && line.substr(0, 1).find_first_of(":.-_]") != 0) return number;
   }
   return std::nullopt;
 }
 
-/// Whether what follows a GPU's name is links. Those of `topo -p2p` start with an X too.
+/// Whether what follows a GPU's name is links, and not words or a row of AMD's or of `topo -p2p`.
 bool starts_with_links(std::string_view cells) {
   skip_gap(cells);
-  if (!take_word(cells, "X")) return take_link(cells).has_value();
-  return (cells.empty() || !is_letter(cells[0]) || take_link(cells)) &&
-         !is_one_of(take_cell(cells), "ok ns cns gns tns");
+  if (!take_word(cells, "X") && !take_link(cells)) return false;
+  std::string_view next = cells;
+  if (is_one_of(take_cell(next), "ok ns cns gns tns")) return false;
+  return cells.empty() || !is_letter(cells[0]) || take_word(cells, "X") || take_link(cells);
 }
 
 struct Header {

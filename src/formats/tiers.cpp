@@ -15,7 +15,7 @@
 namespace berth {
 namespace {
 
-/// As many levels as Kueue allows a topology.
+/// Real networks have three or four, and every node carries a label for each.
 constexpr std::size_t kMaxTiers = 16;
 
 /// Headings that are tiers unasked, the narrowest first.

@@ -64,6 +64,7 @@ LinkGraph parse_topology(std::string_view text, std::string_view name) {
   if (is_json(plain)) return parse_topology_json(name, plain);
   blank_terminal_codes(plain);
   if (std::optional<LinkGraph> graph = parse_nvidia_smi(name, plain)) return std::move(*graph);
+  if (std::optional<LinkGraph> graph = parse_amd_smi(name, plain)) return std::move(*graph);
   refuse({name},
          "there is no matrix of links; give the output of nvidia-smi topo -m, rocm-smi --showtopo "
          "or amd-smi topology, or JSON such as {\"bandwidth\": [[0, 50], [50, 0]]}");

@@ -3,6 +3,7 @@
 #include "formats/reading.hpp"
 #include "support/data.hpp"
 #include "support/scratch_folder.hpp"
+#include "support/tool_output.hpp"
 
 namespace berth {
 namespace {
@@ -113,6 +114,18 @@ TEST_F(Samples, AgreeWithTheBuiltInMachines) {
   EXPECT_EQ(read_topology("dgx-a100").links, nvidia("a100x8_nv12_narrow").links);
 }
 
+TEST(AmdSamples, AreRead) {
+  const auto folder = shared_data("amd-topo");
+  if (!folder) GTEST_SKIP() << "no samples";
+  const LinkGraph mesh = read_topology(*folder / "amd_smi_topology_8gpu.txt");
+  EXPECT_EQ(outline(mesh), repeated("XGMI1 ", 7) + "| ???????? |");
+  EXPECT_EQ(mesh.link(0, 7).bandwidth, 100);
+  EXPECT_EQ(outline(read_topology(*folder / "rocm_smi_showtopo_4gpu_pcie.txt")),
+            "SYS SYS SYS | ???? |");
+  EXPECT_EQ(outline(read_topology(*folder / "rocm_smi_showtopo_4gpu_xgmi.txt")),
+            "XGMI1 XGMI1 XGMI1 | 0123 |");
+}
+
 TEST(Machines, HaveTheirVendorsBandwidths) {
   for (const auto& [name, budget] : {std::pair{"dgx-1", 300},
                                      {"dgx-a100", 600},
@@ -158,6 +171,8 @@ TEST(NvidiaSmi, IsReadHoweverItWasPasted) {
            "GPU0\t X \tNV2\tPIX\t0-3,8-11\t0\t\tN/A\nGPU1\tNV2\t X \tSYS\t4-7,12-15\t1\t\tN/A\n",
            "\uFEFFGPU0 is slow\r\n\r\n\uFFFD[4mGPU0GPU1NIC0CPU AffinityNUMA Affinity[0m\r\n\r\n"
            "GPU0XNV2PIX0-3,8-11 0\r\n\r\nGPU1NV2XSYS4-7,12-15 1",
+           "GPU0 system\ngpu1: GPU0 GPU1 NIC0 CPU Affinity\ngpu1: GPU0 X NV2 PIX 0-3\n"
+           "[gpu01 ~] GPU1 NV2 X SYS 4-7\n",
            "> gpu0 gpu1 nic0 cpu affinity\n> gpu1 nv2 x sys 4-7\n> gpu0 x nv2 pix 0-3\n",
            ",GPU0,GPU1,NIC0,CPU Affinity,NUMA Affinity\n"
            "GPU0,X,NV2,PIX,\"0-3,8-11\",0\nGPU1,NV2,X,SYS,4-7,1\n",
@@ -192,9 +207,51 @@ TEST(NvidiaSmi, IsRefusedWithTheReason) {
   });
 }
 
+TEST(Amd, TellsDirectLinksFromRoutes) {
+  const std::string types = rocm_smi_table("Link Type between two GPUs", "XGMI", "XGMI", "XGMI");
+  const std::string weights = rocm_smi_table("Weight between two GPUs", "15", "30", "15");
+  const std::string stated = rocm_smi_table("Bandwidth", "50000-200000", "0-0", "64000-64000");
+  const auto links = [](const std::string& text) {
+    const LinkGraph graph = parse_topology(text, "t");
+    return std::vector{graph.link(0, 1), graph.link(0, 2), graph.link(1, 2)};
+  };
+  const Link one{Path::kXgmi, 1, 100};
+  const Link route{.bandwidth = 50};
+  EXPECT_THAT(links(weights + types), ElementsAre(one, route, one));
+  EXPECT_THAT(links(types + stated),
+              ElementsAre(Link{Path::kXgmi, 4, 400}, route, Link{Path::kXgmi, 1, 128}));
+  EXPECT_THAT(links(types + rocm_smi_table("Bandwidth", "0-0", "0-0", "0-0")), Each(one));
+}
+
+TEST(Amd, RanksPcieByNumaNodes) {
+  const std::string rest =
+      rocm_smi_table("Link Type between two GPUs", "XGMI", "PCIE", "PCIE") +
+      "GPU[0]\t\t: (Topology) Numa Node: 1\nGPU[1]\t\t: (Topology) Numa Node: -1\n";
+  EXPECT_EQ(outline(rocm_smi_table("Hops between two GPUs", "1", "3", "2") + rest),
+            "SYS NODE | 1?? |");
+  EXPECT_EQ(outline(rocm_smi_table("Weight between two GPUs", "15", "40", "72") + rest),
+            "NODE SYS | 1?? |");
+}
+
+TEST(Amd, IsRefusedWithTheReason) {
+  const std::string start = "LINK TYPE TABLE:\n0:a.0 0:b.0\n0:a.0 SELF XGMI\n";
+  const std::string whole = start + "0:b.0 XGMI SELF\n";
+  expect_refused({
+      {"LINK TYPE TABLE:", "t:1: the table is truncated: it has no header"},
+      {start, "t:3: 0:b.0: the table is truncated: this GPU has no row"},
+      {start + "0:b.0 XGMI", R"(t:4: 0:b.0: the row is truncated: it ends before "0:b.0")"},
+      {start + "0:b.0 XGMI SELF XGMI", "t:4: 0:b.0: the row is longer than the header"},
+      {start + "0:b.0 PCIE SELF", "t:4: the matrix is not symmetric: GPU1 to GPU0 is SYS"},
+      {start + "0:b.0 USB SELF", R"(t:4: 0:b.0: has "USB" where XGMI or PCIE should be)"},
+      {whole + whole, "t:5: this table is given twice"},
+      {whole + "HOPS TABLE:\n0:a.0\n0:a.0 0", "t:5: this table has other GPUs than the first"},
+      {"HOPS TABLE:\n0:a.0\n0:a.0 0", "t:1: there is no table of link types"},
+  });
+}
+
 TEST(Json, NeedsOnlyBandwidthsOrLinks) {
   for (const char* text : {R"({"bandwidth": [[700, 12.5], [12.5, null]], "k": 2})",
-                           "\n[\n [0, 12.5], // One.\n [1.25e1, 0]]"}) {
+                           "\n[\n [0, 12.5],\n [1.25e1, 0]]"}) {
     EXPECT_THAT(parse_topology(text, "t").links,
                 ElementsAre(Link{}, Link{.bandwidth = 12.5}, Link{.bandwidth = 12.5}, Link{}));
   }
@@ -209,14 +266,14 @@ TEST(Json, IsRefusedWithTheReason) {
       {R"({"bandwidth": 5})", "t: bandwidth: is not a list"},
       {R"({"bandwidth": []})", "t:1: has 0 GPUs"},
       {"[[0, 1],\n[1, 0", "t:2: the JSON is truncated"},
-      {"[[0, 1],\n[1; 0]]", R"(t:2: not valid JSON before "; 0]]")"},
+      {"[[0, 1],\n[1; 0]]", R"(t:2: not valid JSON at "; 0]]")"},
       {"[[0, 1], [1]]", "t: bandwidth[1]: is not a list of 2"},
       {"[[0, -1], [-1, 0]]", "t: bandwidth[0][1]: is not a number from 0 to 1000000"},
       {"[[0, 1e999], [1, 0]]", "t:1: a number is too large"},
       {"[[0, 1], [2, 0]]", "t:1: the matrix is not symmetric: GPU1 to GPU0 is 2 GB/s, but"},
       {"[" + repeated("[],", 1024) + "[]]", "t:1: has 1025 GPUs"},
-      {repeated("[", 200'000), "t:1: over 100000 lists"},
-      {repeated("[", 50'000) + repeated("]", 50'000) + "x", "t:1: not valid JSON"},
+      {repeated("[", 200'000), "t:1: nested over 1024 deep"},
+      {with(R"("Bandwidth": [[0]])"), "t: bandwidth: is given twice"},
       {R"({"links": [["X", "NV"], ["NV", "X"]]})", "t: links[0][1]: is no link"},
       {with(R"("version": 2, "new": 1)"), "t: version: is not one that this berth reads"},
       {with(R"("version": 1, "new": 1)"), R"(t: "new": unknown key)"},

@@ -42,7 +42,8 @@ struct TierHeading {
 
 std::optional<TierHeading> to_tier_heading(std::string_view heading) {
   heading = trimmed(take_until(heading, '@'));
-  if (std::string_view name = heading; take_word(name, "TIER") && take(name = trimmed(name), ":")) {
+  if (std::string_view name = heading;
+      is_one_of(trimmed(take_until(name, ':')), "tier") && !name.empty()) {
     return TierHeading{absl::AsciiStrToLower(to_absl(trimmed(name)))};
   }
   const std::string key = squashed(heading);
@@ -101,7 +102,7 @@ std::string domain_in_words(const Node& node, const Tier& tier) {
 
 void add_tier(std::vector<Tier>& tiers, std::string_view name) {
   const std::string key = squashed(name);
-  if (name.empty() || !is_letter(name[0]) || !is_plain_name(name) ||
+  if (key.empty() || is_digit(key[0]) || !is_plain_name(name) ||
       name.find_first_of("=|,;@") != std::string_view::npos) {
     throw BadValue("is no name for a tier; start with a letter, and leave out = | , ; and @");
   }

@@ -24,14 +24,17 @@ void blank_terminal_codes(std::string& text) {
     std::string_view rest = std::string_view(text).substr(at + 1);
     const std::size_t length =
         take_while(rest, [](char c) { return is_digit(c) || c == ';'; }).size();
-    if (rest.starts_with('m')) text.replace(at, length + 2, length + 2, ' ');
+    if (!rest.starts_with('m')) continue;
+    text.replace(at, length + 2, length + 2, ' ');
+    if (at > 0 && text[at - 1] == '\x1b') text[at - 1] = ' ';
   }
 }
 
-/// An object, or a list of lists.
+/// An object or a list of lists, or one under some other text, which the message should then name.
 bool is_json(std::string_view text) {
   text = trimmed(text);
-  return take(text, "{") || (take(text, "[") && trimmed(text).starts_with('['));
+  return take(text, "{") || (take(text, "[") && trimmed(text).starts_with('[')) ||
+         text.find("\"bandwidth\":") != std::string_view::npos;
 }
 
 }  // namespace
@@ -66,7 +69,8 @@ LinkGraph parse_topology(std::string_view text, std::string_view name) {
   if (std::optional<LinkGraph> graph = parse_nvidia_smi(name, plain)) return std::move(*graph);
   if (std::optional<LinkGraph> graph = parse_amd_smi(name, plain)) return std::move(*graph);
   refuse({name},
-         "there is no matrix of links; give the output of nvidia-smi topo -m, rocm-smi --showtopo "
+         "there is no matrix of links, or only its header; give the output of nvidia-smi topo -m, "
+         "rocm-smi --showtopo "
          "or amd-smi topology, or JSON such as {\"bandwidth\": [[0, 50], [50, 0]]}");
 }
 

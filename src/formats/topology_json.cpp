@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
@@ -54,7 +55,7 @@ std::optional<Value> find(Value object, std::string_view key) {
 }
 
 void read_link(Value cell, Link& link) {
-  std::string_view text = text_of(cell);
+  std::string_view text = trimmed(text_of(cell));
   const std::optional<Link> named = take_word(text, "N/A") ? Link{} : take_link(text);
   if (!named || !text.empty()) {
     throw BadValue(
@@ -66,7 +67,7 @@ void read_link(Value cell, Link& link) {
 void read_bandwidth(Value cell, Link& link) {
   link.bandwidth = number_of(cell);
   if (link.bandwidth < 0 || link.bandwidth > kMaxBandwidth) {
-    throw BadValue(fmt::format("is not a number from 0 to {}; give GB/s", kMaxBandwidth));
+    throw BadValue(fmt::format("is not a number from 0 to {}; give GB/s, unquoted", kMaxBandwidth));
   }
 }
 
@@ -99,7 +100,7 @@ class Reader {
   void check_keys() const {
     const std::optional<Value> version = find(root_, "version");
     if (version && number_of(*version) != kTopologyVersion) {
-      fail("version", "is not one that this berth reads; write 1, or upgrade");
+      fail("version", "is not one that this berth reads; write the number 1, or upgrade");
     }
     const std::vector<std::string_view> keys{"version",   "name",       "switched", "links",
                                              "bandwidth", "numa_nodes", "nics"};
@@ -154,12 +155,13 @@ class Reader {
     graph_.switched = switched ? static_cast<bool>(*switched) : needs_switches(graph_);
     if (const auto nodes = find(root_, "numa_nodes")) {
       read_each("numa_nodes", *nodes, [&](std::size_t gpu, Value node) {
-        if (node.is_null()) return;
+        const double number = number_of(node);
         // Linux has -1 for none.
-        if (!node.is_int64() || number_of(node) < -1 || number_of(node) > kMaxIndex) {
+        if (node.is_null() || (node.is_number() && number == -1)) return;
+        if (number < 0 || number > kMaxIndex || number != std::floor(number)) {
           throw BadValue("is no NUMA node; give its number, or null");
         }
-        if (number_of(node) >= 0) graph_.numa_nodes[gpu] = static_cast<int>(number_of(node));
+        graph_.numa_nodes[gpu] = static_cast<int>(number);
       });
     }
     if (const auto nics = find(root_, "nics")) read_nics(*nics);

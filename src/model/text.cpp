@@ -89,12 +89,12 @@ std::string describe_links(const Cluster& cluster) {
   kinds.erase(nullptr);
   if (kinds.size() == 1) parts.push_back((*kinds.begin())->name + " links");
   if (kinds.size() > 1) parts.push_back(fmt::format("{} kinds of links", kinds.size()));
-  for (const auto& [name, bandwidth] : cluster.tiers) {
+  for (const Tier& tier : cluster.tiers) {
     std::set<std::string_view> domains;
-    for (const Node& node : cluster.nodes) domains.insert(node.label(name));
+    for (const Node& node : cluster.nodes) domains.insert(node.label(tier.name));
     domains.erase("");
-    parts.push_back(counted(std::ssize(domains), name + " domain"));
-    if (bandwidth) parts.back() += fmt::format(" at {} GB/s", *bandwidth);
+    parts.push_back(counted(std::ssize(domains), tier.name + " domain"));
+    if (tier.bandwidth) parts.back() += fmt::format(" at {} GB/s", *tier.bandwidth);
   }
   return fmt::format("{}", fmt::join(parts, ", "));
 }

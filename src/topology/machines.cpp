@@ -1,4 +1,4 @@
-// docs/machines.md draws these and says what each is modelled on.
+// docs/machines.md describes these.
 
 #include "berth/topology/machines.hpp"
 

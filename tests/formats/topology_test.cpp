@@ -227,7 +227,7 @@ TEST(Amd, RanksPcieByNumaNodes) {
   const std::string rest =
       rocm_smi_table("Link Type between two GPUs", "XGMI", "PCIE", "PCIE") +
       "GPU[0]\t\t: (Topology) Numa Node: 1\nGPU[1]\t\t: (Topology) Numa Node: -1\n";
-  EXPECT_EQ(outline(rocm_smi_table("Hops between two GPUs", "1", "3", "2") + rest),
+  EXPECT_EQ(outline(rocm_smi_table("\x1b[1mHops\x1b[0m between two GPUs", "1", "3", "2") + rest),
             "SYS NODE | 1?? |");
   EXPECT_EQ(outline(rocm_smi_table("Weight between two GPUs", "15", "40", "72") + rest),
             "NODE SYS | 1?? |");
@@ -255,6 +255,8 @@ TEST(Json, NeedsOnlyBandwidthsOrLinks) {
     EXPECT_THAT(parse_topology(text, "t").links,
                 ElementsAre(Link{}, Link{.bandwidth = 12.5}, Link{.bandwidth = 12.5}, Link{}));
   }
+  EXPECT_EQ(outline(R"({"Links": [[0, " PIX"], ["PIX", 0]], "numa_nodes": [1.0, -1]})"),
+            "PIX | 1? |");
   EXPECT_EQ(parse_topology(R"({"links": [["X", "NV2"], ["nv2", "X"]]})", "t").link(0, 1),
             (Link{Path::kNvLink, 2, 100}));
 }
@@ -262,6 +264,7 @@ TEST(Json, NeedsOnlyBandwidthsOrLinks) {
 TEST(Json, IsRefusedWithTheReason) {
   const auto with = [](const std::string& more) { return R"({"bandwidth": [[0]], )" + more + "}"; };
   expect_refused({
+      {"// Mine.\n{\"bandwidth\": [[0]]}", R"(t:1: not valid JSON at "// Mine.")"},
       {"{}", "t: bandwidth: is missing"},
       {R"({"bandwidth": 5})", "t: bandwidth: is not a list"},
       {R"({"bandwidth": []})", "t:1: has 0 GPUs"},

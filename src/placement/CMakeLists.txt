@@ -5,8 +5,9 @@ berth_layer(placement
     policies/berth.cpp policies/best_fit.cpp policies/binpack.cpp policies/dot_product.cpp
     policies/fgd.cpp policies/gpu_clustering.cpp policies/gpu_packing.cpp policies/random.cpp
     policies/spread.cpp
+    policies/gpuallocator.cpp policies/hami.cpp policies/link_scores.cpp
     pricing/blocks.cpp pricing/crumbs.cpp pricing/forecast.cpp pricing/holes.cpp
-    pricing/price_list.cpp pricing/scarcity.cpp
+    pricing/price_list.cpp pricing/rings.cpp pricing/scarcity.cpp
     tiers/domain_clearing.cpp tiers/domain_seating.cpp tiers/explain_domains.cpp tiers/filling.cpp
     tiers/gang.cpp tiers/ranks.cpp tiers/used_first.cpp tiers/vacancies.cpp
   PUBLIC berth::topology absl::flat_hash_map absl::function_ref absl::inlined_vector

@@ -42,6 +42,10 @@ std::span<const PolicyInfo> policies() {
       {"dot-product", "the smallest product of free and asked resources", make_dot_product},
       {"gpu-packing", "used GPUs first, then used nodes", make_gpu_packing},
       {"gpu-clustering", "keeps workers of one size together", make_gpu_clustering},
+      {"gpuallocator", "NVIDIA's best-effort choice of linked GPUs, on binpack's node",
+       make_gpuallocator},
+      {"gpuallocator-spread", "the same, on spread's node", make_gpuallocator_spread},
+      {"hami", "HAMi's topology-aware choice of GPUs, on the fullest node", make_hami},
       {"random", "any node that fits", make_random},
   });
   return kPolicies;

@@ -8,6 +8,8 @@
 
 #include "berth/placement/policies/builtin.hpp"
 #include "berth/placement/pricing/price_list.hpp"
+#include "berth/placement/pricing/rings.hpp"
+#include "berth/topology/chooser.hpp"
 
 namespace berth {
 namespace {
@@ -24,8 +26,12 @@ constexpr double kLeastEvents = 400;
 class Berth final : public Policy {
  public:
   explicit Berth(const PolicyContext& context)
-      : forecast_(in_gpus(context.ledger.catalog().cluster().gpu_capacity()), context.history),
-        prices_(context.ledger, forecast_) {}
+      : catalog_(context.ledger.catalog()),
+        forecast_(in_gpus(catalog_.cluster().gpu_capacity()), context.history),
+        prices_(context.ledger, forecast_),
+        rings_(catalog_) {
+    rings_.update(forecast_);
+  }
 
   double cost(const Cohort& cohort, const Ask& ask) override {
     return quote(cohort, *ask.rounded).cost;
@@ -34,7 +40,14 @@ class Berth final : public Policy {
   const Ask* stand_in(const Ask& ask) override { return ask.rounded; }
 
   std::size_t pick_gpu(const Cohort& cohort, std::span<const Share> free, const Ask& ask) override {
-    return gpu_with(free, quote(cohort, ask).hole);
+    const Share hole = quote(cohort, ask).hole;
+    return hole == kWholeGpu ? pick_whole_gpus(cohort, free, 1).front() : gpu_with(free, hole);
+  }
+
+  GpuList pick_whole_gpus(const Cohort& cohort, std::span<const Share> free, int count) override {
+    Chooser* chooser = catalog_.kinds()[cohort.state.kind].chooser;
+    if (!chooser) return first_whole_gpus(free, count);
+    return chooser->choose(whole_gpus(free), count).ring.gpus;
   }
 
   std::string describe_cost(const Cohort& cohort, const Ask& ask) override {
@@ -62,6 +75,7 @@ class Berth final : public Policy {
     next_repricing_ = events_ + std::min(1 + events_ / 2, usual);
     forecast_.age();
     prices_.update(forecast_);
+    rings_.update(forecast_);
     appraisals_.forget();
     return true;
   }
@@ -95,7 +109,8 @@ class Berth final : public Policy {
     });
     const Host left = now.free - Host::of(ask.resources);
     const auto cost_of_leaving = [&](const Prospect& gpus, int whole) {
-      return tariff.scarcity * (now.worth - worth(gpus, whole, left, node.tenants + 1));
+      return tariff.scarcity * (now.worth - worth(gpus, whole, left, node.tenants + 1)) +
+             rings_.cost(node, node.whole - whole);
     };
 
     const Share share = ask.share(node.pool);
@@ -116,8 +131,10 @@ class Berth final : public Policy {
     return best;
   }
 
+  const Catalog& catalog_;
   pricing::Forecast forecast_;
   pricing::PriceList prices_;
+  pricing::RingPrices rings_;
   CohortMemo<Appraisal> appraisals_;
   double events_ = 0;
   double next_repricing_ = 1;

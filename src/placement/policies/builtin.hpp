@@ -14,6 +14,9 @@ std::unique_ptr<Policy> make_best_fit(const PolicyContext& context);
 std::unique_ptr<Policy> make_dot_product(const PolicyContext& context);
 std::unique_ptr<Policy> make_gpu_packing(const PolicyContext& context);
 std::unique_ptr<Policy> make_gpu_clustering(const PolicyContext& context);
+std::unique_ptr<Policy> make_gpuallocator(const PolicyContext& context);
+std::unique_ptr<Policy> make_gpuallocator_spread(const PolicyContext& context);
+std::unique_ptr<Policy> make_hami(const PolicyContext& context);
 std::unique_ptr<Policy> make_random(const PolicyContext& context);
 
 }  // namespace berth

@@ -93,8 +93,8 @@ std::string describe_links(const Cluster& cluster) {
     std::set<std::string_view> domains;
     for (const Node& node : cluster.nodes) domains.insert(node.label(tier.name));
     domains.erase("");
-    parts.push_back(counted(std::ssize(domains), tier.name + " domain"));
-    if (tier.bandwidth) parts.back() += fmt::format(" at {} GB/s", *tier.bandwidth);
+    const std::string rate = tier.bandwidth ? fmt::format(" at {} GB/s", *tier.bandwidth) : "";
+    parts.push_back(counted(std::ssize(domains), tier.name + " domain") + rate);
   }
   return fmt::format("{}", fmt::join(parts, ", "));
 }

@@ -148,6 +148,24 @@ urgent,4001,500,1,8,D,9)",
   EXPECT_EQ(life(5000), "start@1 preempted@4001 start@4501 finished@20511");
 }
 
+TEST(Slowing, EndsWhenAMoveBringsTheGangTogether) {
+  RunOptions options = slowed(1);
+  options.policy = find_policy("berth");
+  options.defrag.enabled = true;
+  options.restart_cost = std::chrono::seconds(10);
+  Scenario run(on_two_leaves(R"(name,submit,duration,workers,gpus,gpu_model
+a,0,1000,1,4,A
+b,0,1000,1,8,B
+c,0,1000,1,8,C
+d,0,1000,1,4,D
+gang,1,10000,2,4,
+whole,4001,500,1,8,A)"),
+               options);
+  EXPECT_EQ(run.life["gang"], "start@1 moved@4001 start@4001 finished@12011");
+  EXPECT_EQ(run.outcome.by_level[1].too_wide, 1);
+  EXPECT_NEAR(run.outcome.gpu_hours_lost_to_links.value_or(0), 8 * 2000 / 3600.0, 1e-9);
+}
+
 TEST(Slowing, JudgesAnElasticJobAtEachSize) {
   // 300 s on one node of three does 100. Two across leaves have half the bandwidth of a leaf,
   // so 300 s does 100. Three can do no better than they have, and finish the rest at full pace.
@@ -168,6 +186,15 @@ d,0,200,1,,8,D
 gang,0,500,4,2,8,)");
   inputs.jobs.demands[inputs.jobs.jobs.back().demand].roles.front().groups.size = 2;
   EXPECT_EQ(Scenario(inputs, slowed(0)).life["gang"], "start@0 grow2@200 finished@600");
+}
+
+TEST(Members, WaitForRoomInTheDomainThatTheirGangRequires) {
+  Inputs inputs = on_two_leaves(R"(name,submit,duration,workers,min_workers,gpus,gpu_model
+b,0,100,1,,8,B
+c,0,900,1,,8,C
+gang,0,500,2,1,8,)");
+  inputs.jobs.demands[inputs.jobs.jobs.back().demand].closeness.require = 1;
+  EXPECT_EQ(Scenario(inputs, slowed(0)).life["gang"], "start@0 grow1@100 finished@550");
 }
 
 TEST(WhyIdle, RoomOutsideOneDomainIsScatteredForAJobThatRequiresOne) {

@@ -137,8 +137,8 @@ Section links_and_tiers(const Results& results) {
     const Estimates values = compare(too_wide, level, results.policies);
     if (!any_present(values)) continue;
     section.blocks.push_back(bars("Too wide by " + label_for(results.cluster.name_of_level(level)),
-                                  "Gangs that spanned more than they need", policy_bars(results),
-                                  too_wide.unit, values, largest(values)));
+                                  "Of the gangs that started", policy_bars(results), too_wide.unit,
+                                  values, largest(values)));
   }
   return section;
 }

@@ -93,8 +93,9 @@ std::string describe_links(const Cluster& cluster) {
     std::set<std::string_view> domains;
     for (const Node& node : cluster.nodes) domains.insert(node.label(tier.name));
     domains.erase("");
-    const std::string rate = tier.bandwidth ? fmt::format(" at {} GB/s", *tier.bandwidth) : "";
-    parts.push_back(counted(std::ssize(domains), tier.name + " domain") + rate);
+    parts.push_back(counted(std::ssize(domains), tier.name + " domain"));
+    const double bandwidth = tier.bandwidth.value_or(0);
+    if (bandwidth > 0) parts.back() += fmt::format(" at {} GB/s", bandwidth);
   }
   return fmt::format("{}", fmt::join(parts, ", "));
 }

@@ -1,5 +1,5 @@
 // The rings that jobs get under churn, what minding links costs in waits and packing, and the time
-// that it takes. docs/links.md explains the tables.
+// that it takes. docs/links.md explains the tables. With --choices, only the first is printed.
 
 #include <array>
 #include <ctime>
@@ -81,15 +81,11 @@ void compare(const Cluster& cluster, const Workload& jobs, bool wait,
   }
 }
 
-void print_heading(std::string_view title) {
-  fmt::print("\n{}\n\n| Case | {} |\n|---|--:|--:|--:|--:|--:|\n", title,
-             fmt::join(kPolicies, " | "));
-}
-
 using Rows = std::vector<std::pair<std::string, Tallies>>;
 
 void print_table(std::string_view title, const Rows& rows, double (*figure)(const Tally&)) {
-  print_heading(title);
+  fmt::print("\n{}\n\n| Case | {} |\n|---|--:|--:|--:|--:|--:|\n", title,
+             fmt::join(kPolicies, " | "));
   for (const auto& [label, tallies] : rows) {
     fmt::print("| {} |", label);
     for (const std::string_view name : kPolicies) fmt::print(" {:.1f} |", figure(tallies.at(name)));
@@ -162,6 +158,11 @@ void time_choice(std::string_view name, const LinkGraph& graph, int count) {
 void time_choices() {
   fmt::print("| GPUs | Links | µs a choice | µs for the first | Exact |\n|---|---|--:|--:|--:|\n");
   time_choice("gb200-nvl72", *built_in("gb200-nvl72"), 8);
+  const auto board = built_in("dgx-1");
+  const LinkGraph boards = graph_of(72, [&](int a, int b) {
+    return a / 8 == b / 8 ? board->link(a % 8, b % 8) : nominal_link(Path::kSys);
+  });
+  time_choice("nine DGX-1 boards", boards, 8);
   for (const auto& [gpus, count] : {std::pair{72, 8}, {1024, 64}}) {
     time_choice("islands of 8", islands(gpus, 8), count);
     time_choice("islands of 8, 10% noise", islands(gpus, 8, 0.1), count);
@@ -169,8 +170,7 @@ void time_choices() {
   }
 }
 
-void run() {
-  time_choices();
+void compare_policies() {
   Results results;
   for (const char* machine : kMachines) {
     run_churn(machine, results);
@@ -195,4 +195,7 @@ void run() {
 }  // namespace
 }  // namespace berth
 
-int main() { berth::run(); }
+int main(int argc, char** argv) {
+  berth::time_choices();
+  if (argc < 2 || std::string_view(argv[1]) != "--choices") berth::compare_policies();
+}

@@ -14,5 +14,6 @@ berth_layer(topology
     ring.cpp
     survey.cpp
     twins.cpp
+    walks.cpp
   PUBLIC berth::model absl::inlined_vector
   PRIVATE absl::fixed_array absl::flat_hash_map fmt::fmt)

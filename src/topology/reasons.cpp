@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <map>
 #include <set>
 #include <string_view>
 #include <utility>
@@ -69,22 +70,24 @@ void describe_rest(Chooser& chooser, GpuSpan free, const Choice& choice, Lines& 
 
 void describe_closeness(const LinkGraph& graph, GpuSpan gpus, Lines& lines) {
   std::set<int> numa_nodes;
-  std::set<std::string_view> nics;
+  std::map<std::ptrdiff_t, std::string_view> nics;
   for (const auto gpu : gpus) {
     if (gpu < graph.numa_nodes.size() && graph.numa_nodes[gpu]) {
       numa_nodes.insert(graph.numa_nodes[gpu].value_or(0));
     }
     const auto nic =
         std::ranges::max_element(graph.nics, {}, [&](const Nic& it) { return it.paths[gpu]; });
-    if (nic != graph.nics.end() && nic->paths[gpu] != Path::kUnstated) nics.insert(nic->name);
+    if (nic != graph.nics.end() && nic->paths[gpu] != Path::kUnstated) {
+      nics[nic - graph.nics.begin()] = nic->name;
+    }
   }
-  const auto list = [&](std::string_view label, const auto& items) {
-    if (items.empty()) return;
-    lines.push_back(
-        fmt::format("{}{} {}", label, items.size() > 1 ? "s" : "", fmt::join(items, ", ")));
-  };
-  list("on NUMA node", numa_nodes);
-  list("nearest to NIC", nics);
+  if (!numa_nodes.empty()) {
+    lines.push_back(fmt::format("on NUMA node{} {}", numa_nodes.size() > 1 ? "s" : "",
+                                fmt::join(numa_nodes, ", ")));
+  }
+  std::string names;
+  for (const auto& [position, name] : nics) names.append(names.empty() ? "" : ", ").append(name);
+  if (!nics.empty()) lines.push_back("nearest to " + names);
 }
 
 }  // namespace

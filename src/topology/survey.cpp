@@ -4,6 +4,8 @@
 #include <cmath>
 #include <functional>
 #include <numeric>
+#include <tuple>
+#include <utility>
 
 #include "berth/topology/atlas.hpp"
 #include "berth/topology/twins.hpp"
@@ -15,9 +17,11 @@ namespace {
 /// the budget is that of growing the seeds.
 constexpr std::size_t kMostSetsOnBoard = 2048;
 constexpr std::size_t kMostSets = 16;
-/// Seeds that leave the most, and seeds that reach the best.
+/// Past that budget: seeds that leave the most, seeds that reach the best, and rings found by
+/// walking.
 constexpr std::size_t kThriftySeeds = 2;
 constexpr std::size_t kWideSeeds = 2;
+constexpr std::size_t kWalkedSets = 6;
 
 void add_times(std::vector<float>& sums, std::span<const float> row, int times) {
   for (std::size_t i = 0; i < row.size(); ++i) sums[i] += static_cast<float>(times) * row[i];
@@ -25,7 +29,7 @@ void add_times(std::vector<float>& sums, std::span<const float> row, int times) 
 
 }  // namespace
 
-Survey::Survey(const LinkGraph& graph) {
+Survey::Survey(const LinkGraph& graph) : walks_(graph) {
   GpuList all(graph.gpus);
   std::iota(all.begin(), all.end(), 0);
   const GpuList twins = first_twins(graph, all);
@@ -75,7 +79,10 @@ bool Survey::propose(GpuSpan free, int count, Proximity& closeness, Propose prop
   sets_.clear();
   Parts none;
   const bool is_all = list_all(none, 0, count, static_cast<int>(free.size()));
-  if (!is_all) grow_some(count);
+  if (!is_all) {
+    grow_some(count);
+    walk_some(free, count);
+  }
   for (const Parts& parts : sets_) {
     GpuList gpus;
     for (const Part& part : parts) closeness.pick(free_[part.group], part.count, gpus);
@@ -149,18 +156,44 @@ void Survey::grow(Seed seed, int count, bool thrifty) {
     add_times(merits, row(group), taken);
     merits[group] = -HUGE_VALF;
   }
+  add(std::move(parts));
+}
+
+/// Of the rings that walking finds, adds those with the largest pair sums.
+void Survey::walk_some(GpuSpan free, int count) {
+  std::vector<std::pair<double, Parts>> found;
+  for (const GpuList& gpus : walks_.rings(free, count)) {
+    Parts parts;
+    for (const auto gpu : gpus) {
+      auto* part = std::ranges::find(parts, group_of_[gpu], &Part::group);
+      ++(part == parts.end() ? parts.emplace_back(Part{group_of_[gpu], 0}) : *part).count;
+    }
+    found.emplace_back(-within(parts), parts);
+  }
+  std::ranges::sort(found);
+  found.resize(std::min(found.size(), kWalkedSets));
+  for (auto& [rank, parts] : found) add(std::move(parts));
+}
+
+void Survey::add(Parts parts) {
   std::ranges::sort(parts);
   if (std::ranges::find(sets_, parts) == sets_.end()) sets_.push_back(std::move(parts));
 }
 
-double Survey::lost(const Parts& parts) const {
-  double lost = 0;
+double Survey::within(const Parts& parts) const {
+  double twice = 0;
   for (const auto& [group, count] : parts) {
-    // A link within the set is in the degrees of both its ends.
-    double within = -row(group)[group];
-    for (const Part& other : parts) within += other.count * double{row(group)[other.group]};
-    lost += count * (degrees_[group] - within / 2);
+    double of_one = -row(group)[group];
+    for (const Part& other : parts) of_one += other.count * double{row(group)[other.group]};
+    twice += count * of_one;
   }
+  return twice / 2;
+}
+
+double Survey::lost(const Parts& parts) const {
+  // A link within the set is in the degrees of both its ends.
+  double lost = -within(parts);
+  for (const auto& [group, count] : parts) lost += count * double{degrees_[group]};
   return lost;
 }
 

@@ -7,6 +7,7 @@
 
 #include "berth/topology/closeness.hpp"
 #include "berth/topology/ring.hpp"
+#include "berth/topology/walks.hpp"
 
 namespace berth {
 
@@ -49,9 +50,12 @@ class Survey {
   Seed seed_at(std::size_t group, int count) const;
   void grow_some(int count);
   void grow(Seed seed, int count, bool thrifty);
+  void walk_some(GpuSpan free, int count);
+  void add(Parts parts);
+  double within(const Parts& parts) const;
   double lost(const Parts& parts) const;
 
-  std::size_t most_sets_ = 0;
+  Walks walks_;
   GpuList group_of_;
   std::vector<GpuList> members_;
   /// Between groups, row by row. The diagonal is between two members of one.
@@ -59,11 +63,14 @@ class Survey {
   /// For each group, all groups by falling bandwidth.
   std::vector<GpuList> nearest_;
 
-  // Of the question in hand, by group.
+  // The rest are of the question in hand.
+
+  /// By group.
   std::vector<GpuList> free_;
   /// From one member to all other free GPUs.
   std::vector<float> degrees_;
   std::vector<Parts> sets_;
+  std::size_t most_sets_ = 0;
 };
 
 }  // namespace berth

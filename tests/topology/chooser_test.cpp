@@ -73,6 +73,24 @@ TEST(Chooser, SaysWhenItPassedItsBudget) {
   EXPECT_EQ(std::ranges::max(choice.ring.gpus), 159);
 }
 
+RC_GTEST_PROP(Chooser, ClosesARingOnManyBoardsIfOneBoardCan, (std::uint64_t seed)) {
+  constexpr int kBoards = 4;
+  const auto board = built_in("dgx-1");
+  const LinkGraph graph = graph_of(8 * kBoards, [&](int a, int b) {
+    return a / 8 == b / 8 ? board->link(a % 8, b % 8) : nominal_link(Path::kSys);
+  });
+  std::mt19937_64 random(seed);
+  const GpuSet free = (random() | set_of(GpuList{0, 4, 8, 12, 16, 24})) & all_gpus(graph.gpus);
+  const int count = 2 + static_cast<int>(random() % 5);
+  bool can = false;
+  for (int first = 0; first < graph.gpus; first += 8) {
+    for (const GpuSet set : subsets(free & all_gpus(8) << first, count)) {
+      can = can || ring_through(graph, list_of(set)).on_fabric;
+    }
+  }
+  RC_ASSERT(Chooser(graph).choose(list_of(free), count).ring.on_fabric == can);
+}
+
 TEST(Chooser, MeasuresAShortfallAgainstTheIdleMachine) {
   const auto graph = built_in("dgx-1");
   Chooser chooser(*graph);

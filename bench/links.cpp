@@ -21,8 +21,8 @@ constexpr std::array kMachines{"dgx-1", "bridged-pairs"};
 constexpr std::array kNodes{1, 4, 16, 128};
 /// The berth policy, on a cluster whose links it is not told.
 constexpr std::string_view kBlind = "blind";
-constexpr auto kPolicies = std::to_array<std::string_view>(
-    {"berth", "gpuallocator", "gpuallocator-spread", "hami", kBlind});
+constexpr auto kPolicies =
+    std::to_array<std::string_view>({"berth", "gpuallocator", "gpualloc-spread", "hami", kBlind});
 
 std::vector<SizeMix> mixes() {
   return {{"mostly single", {{1, 80}, {2, 8}, {4, 7}, {8, 5}}},

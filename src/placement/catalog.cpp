@@ -116,7 +116,8 @@ void Catalog::sort_into_kinds() {
     const auto [kind, is_new] =
         known.try_emplace({pool_of_[id], node.gpus, node.capacity, chooser});
     if (is_new) {
-      const bool irregular = chooser && node.gpus <= kMostGpusInSet && chooser->is_irregular();
+      const bool irregular =
+          chooser != nullptr && node.gpus <= kMostGpusInSet && chooser->is_irregular();
       kind->second =
           kinds_.add({pool_of_[id], node.gpus, node.capacity, 0, id, chooser, irregular});
     }

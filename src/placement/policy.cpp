@@ -44,7 +44,7 @@ std::span<const PolicyInfo> policies() {
       {"gpu-clustering", "keeps workers of one size together", make_gpu_clustering},
       {"gpuallocator", "NVIDIA's best-effort choice of linked GPUs, on binpack's node",
        make_gpuallocator},
-      {"gpuallocator-spread", "the same, on spread's node", make_gpuallocator_spread},
+      {"gpualloc-spread", "the same, on spread's node", make_gpuallocator_spread},
       {"hami", "HAMi's topology-aware choice of GPUs, on the fullest node", make_hami},
       {"random", "any node that fits", make_random},
   });

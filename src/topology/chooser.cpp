@@ -43,17 +43,17 @@ bool has_unequal_links(const LinkGraph& graph) {
 struct Chooser::Memory {
   explicit Memory(const LinkGraph& links) : graph(links), closeness(links) {}
 
-  /// Leaves `atlas` or `survey` ready. `Objective::kSum` needs neither.
+  /// Leaves one of `atlas` and `survey` ready. `Objective::kSum` needs neither.
   void study() {
     if (atlas || survey) return;
     atlas = Atlas::of(graph);
-    if (!atlas) survey.emplace(graph);
+    if (!atlas) survey = std::make_unique<Survey>(graph);
   }
 
   /// Fills `candidates`, and returns whether they stand for all sets.
   bool gather(GpuSpan free, int count) {
     candidates.clear();
-    if (survey) {
+    if (!atlas) {
       return survey->propose(free, count, closeness, [&](GpuSpan gpus, double lost) {
         Ring ring = ring_through(graph, gpus);
         candidates.push_back({std::move(ring.gpus), ring.bandwidth, -lost});
@@ -97,7 +97,7 @@ struct Chooser::Memory {
   const LinkGraph& graph;
   Proximity closeness;
   std::optional<Atlas> atlas;
-  std::optional<Survey> survey;
+  std::unique_ptr<Survey> survey;
   std::vector<Candidate> candidates;
   /// By count: the widest ring on the whole machine, once it has been asked for.
   absl::flat_hash_map<int, double> widest_of_all;
@@ -149,7 +149,7 @@ double Chooser::shortfall(GpuSpan free, int count) {
 
 GpuSet Chooser::canonical(GpuSet free) {
   memory_->study();
-  if (memory_->atlas) return memory_->atlas->canonical(free);
+  if (const std::optional<Atlas>& atlas = memory_->atlas; atlas) return atlas->canonical(free);
   return set_of(memory_->survey->canonical(list_of(free)));
 }
 

@@ -152,7 +152,7 @@ TEST(BerthLinks, MissHalfAsManyRingsAsTheBaselines) {
       return rings.missed;
     };
     const double ours = missed("berth");
-    for (const std::string_view baseline : {"gpuallocator", "gpuallocator-spread", "hami"}) {
+    for (const std::string_view baseline : {"gpuallocator", "gpualloc-spread", "hami"}) {
       EXPECT_LT(2 * ours, missed(baseline)) << machine << " " << baseline;
     }
   }

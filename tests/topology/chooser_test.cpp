@@ -182,12 +182,13 @@ RC_GTEST_PROP(Chooser, FindsAnIslandOnALargeMachineIfThereIsOne, (std::uint64_t 
   std::mt19937_64 random(seed);
   const int island = 2 + static_cast<int>(random() % 11);
   const LinkGraph graph = islands(60, island, random() % 2 == 0 ? 0 : 0.04);
-  const GpuSet free = (random() | random() | 1) & all_gpus(60);
+  const GpuSet half = random();
+  const GpuSet free = (half | random() | 1) & all_gpus(60);
   int most = 0;
   for (int first = 0; first < 60; first += island) {
     most = std::max(most, std::popcount(free >> first & all_gpus(island)));
   }
-  const int count = 1 + static_cast<int>(random() % 14);
+  const int count = 1 + static_cast<int>(random() % std::min(std::popcount(free), 14));
   const Choice choice = Chooser(graph).choose(list_of(free), count);
   const GpuSet taken = set_of(choice.ring.gpus);
   RC_ASSERT((std::popcount(taken) == count && (taken & ~free) == 0));

@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "berth/cli/command_line.hpp"
 #include "berth/cli/conflicts.hpp"
 #include "berth/cli/prepare.hpp"
 #include "berth/formats/event_log.hpp"
@@ -15,14 +16,11 @@
 #include "berth/report/results.hpp"
 #include "berth/report/sweep.hpp"
 #include "berth/sim/cluster_scale.hpp"
-#include "berth/sim/domains.hpp"
 
 namespace berth {
 namespace {
 
 constexpr std::size_t kMisfitsShown = 5;
-
-void note(std::string_view text) { fmt::print(stderr, "berth: {}\n", text); }
 
 void note_misfits(const Cluster& cluster, const Workload& workload) {
   const std::vector<Misfit> misfits = find_misfits(cluster, workload);
@@ -33,12 +31,13 @@ void note_misfits(const Cluster& cluster, const Workload& workload) {
       others += jobs;
       continue;
     }
-    note(fmt::format("job {:?}{} can never fit: it asks for {}; {}{}", first->name,
-                     jobs > 1 ? fmt::format(" and {} like it", jobs - 1) : "",
-                     describe(workload.demands[first->demand], cluster),
-                     is_over_quota ? "" : "even when empty the cluster has ", reason));
+    print_note(fmt::format("job {:?}{} can never fit: it asks for {}; {}{}", first->name,
+                           jobs > 1 ? fmt::format(" and {} like it", jobs - 1) : "",
+                           describe(workload.demands[first->demand], cluster),
+                           is_over_quota ? "" : "even when empty the cluster has ", reason));
   }
-  if (others > 0) note(counted(others, "other job") + " can never fit; --log gives each reason");
+  if (others > 0)
+    print_note(counted(others, "other job") + " can never fit; --log gives each reason");
 }
 
 /// What `work` returns when given `experiment` with a progress bar.
@@ -96,7 +95,7 @@ std::string run_simulate(const SimulateFlags& flags) {
   refuse_conflicts(flags);
   Plan plan = make_plan(flags);
   const Inputs inputs = prepare_inputs(flags, plan);
-  std::ranges::for_each(inputs.notes, note);
+  std::ranges::for_each(inputs.notes, print_note);
   if (!flags.explain.empty() &&
       std::ranges::count(inputs.jobs.jobs, flags.explain, &TraceJob::name) == 0) {
     throw InputError(fmt::format("--explain: no job is named {:?}", flags.explain));
@@ -105,7 +104,7 @@ std::string run_simulate(const SimulateFlags& flags) {
     throw InputError(
         "--restart-cost does nothing without --defrag or --preempt; add one, or leave it out");
   }
-  if (!flags.comm_share.empty() && !has_links_or_tiers(inputs.cluster)) {
+  if (!flags.comm_share.empty() && !inputs.cluster.has_links_or_tiers()) {
     throw InputError(
         "--comm-share does nothing on a cluster without links or tiers; use one such as "
         "32xdgx-h100 or 128x8,leaf=16, or leave it out");

@@ -13,8 +13,9 @@ constexpr std::int64_t kMaxSeed = std::int64_t{1} << 53;
 
 void add_inputs(FlagSet& set, SimulateFlags& flags) {
   set.group("Inputs");
-  set.value({"--cluster", "C", "A CSV or YAML file, NODESxGPUS such as 128x8, or l40s"},
-            flags.cluster);
+  set.value(
+      {"--cluster", "C", "A CSV or YAML file, or as in 128x8, 32xdgx-h100, 128x8,leaf=16 or l40s"},
+      flags.cluster);
   set.value({"--jobs", "FILE", "A CSV or YAML file; without it, a week is generated"}, flags.jobs);
   set.value({"--workload", "NAME", "The kind of week to generate"}, flags.workload);
   set.value({"--history", "FILE", "Earlier jobs, which a policy may study first"}, flags.history);

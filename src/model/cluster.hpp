@@ -65,6 +65,12 @@ struct Cluster {
     return level == 0 ? std::string_view("node") : tiers[level - 1].name;
   }
 
+  /// Whether it matters where a job sits, so far as the cluster tells.
+  bool has_links_or_tiers() const {
+    return !tiers.empty() ||
+           std::ranges::any_of(nodes, [](const Node& node) { return node.links != nullptr; });
+  }
+
   Share gpu_capacity() const {
     Share total;
     for (const Node& node : nodes) total += node.gpus * kWholeGpu;

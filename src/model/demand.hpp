@@ -52,7 +52,7 @@ struct Request {
 struct Closeness {
   /// They wait until one domain of this level has room for them all.
   std::optional<int> require{};
-  /// They keep to as few domains of this level as they can, but do not wait for that.
+  /// They keep to as few domains of this level as they can, and wait little for that.
   std::optional<int> prefer{};
 
   bool operator==(const Closeness&) const = default;

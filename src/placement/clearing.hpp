@@ -13,7 +13,7 @@ namespace berth {
 
 /// Closeness and links that a job does not require are worth up to so many times the price of a
 /// clearing without them.
-inline constexpr double kWorthOfCloseness = 3;
+inline constexpr double kWorthOfCloseness = 1.5;
 
 /// Finds the jobs whose leaving would most cheaply make room for another. Reservations, preemption
 /// and moves all ask this, and differ in what they take a job's leaving to cost.

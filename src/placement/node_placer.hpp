@@ -43,6 +43,7 @@ class NodePlacer final : public Placer {
   bool can_fit(DemandId demand) const override { return demands_[demand].can_fit; }
   void expect(DemandId demand) override;
   std::optional<DemandId> family(DemandId demand) override { return demands_.family(demand); }
+  std::optional<DemandId> closer(DemandId demand) override { return demands_.closer(demand); }
   Quota size(DemandId demand) const override { return demands_[demand].most; }
   Quota capacity() const override { return capacity_; }
   bool is_within_free(DemandId demand, Site open) const override;

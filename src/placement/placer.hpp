@@ -48,6 +48,10 @@ class Placer {
   /// can rule them all out. A family may have a family in turn. It is never a job's own demand.
   virtual std::optional<DemandId> family(DemandId demand) = 0;
 
+  /// The same demand, but requiring to be as close as it would like and could be on the empty
+  /// cluster; nothing if that is no closer than it must be anyway. It is never a job's own demand.
+  virtual std::optional<DemandId> closer(DemandId demand) = 0;
+
   /// The most that such a job takes, wherever it goes.
   virtual Quota size(DemandId demand) const = 0;
   virtual Quota capacity() const = 0;

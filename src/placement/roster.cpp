@@ -41,11 +41,6 @@ Share largest_share(const Need& need) {
   return largest;
 }
 
-bool has_topology(const Cluster& cluster) {
-  return !cluster.tiers.empty() ||
-         std::ranges::any_of(cluster.nodes, [](const Node& node) { return node.links != nullptr; });
-}
-
 }  // namespace
 
 struct Roster::EmptyCluster {
@@ -59,7 +54,7 @@ struct Roster::EmptyCluster {
 Roster::Roster(Ledger& ledger, const Network& network, bool minds_topology)
     : ledger_(ledger),
       network_(network),
-      gathers_(minds_topology && has_topology(ledger.catalog().cluster())) {}
+      gathers_(minds_topology && ledger.catalog().cluster().has_links_or_tiers()) {}
 
 Roster::~Roster() = default;
 
@@ -113,7 +108,7 @@ DemandId Roster::enrol_member(const Role& role, DemandId gang_demand, JobId gang
   const Role group{.workers = role.groups.size, .request = role.request, .groups = role.groups};
   const Closeness closeness = records_[gang_demand].closeness;
   const auto joins = records_[gang_demand].keeps_close ? std::optional(gang_job) : std::nullopt;
-  const auto [member, is_new] = members_.try_emplace({group, closeness, joins});
+  const auto [member, is_new] = members_.try_emplace({group, gang_demand, joins});
   if (!is_new) return member->second;
 
   Record& record = records_[member->second = enrol({{group}, closeness})];
@@ -141,6 +136,19 @@ std::optional<DemandId> Roster::family(DemandId demand) {
     added.most.gpus = added.least_gpu;
   }
   return records_[demand].family = entry->second;
+}
+
+std::optional<DemandId> Roster::closer(DemandId demand) {
+  if (!records_[demand].keeps_close || records_[demand].joins) return std::nullopt;
+  const auto [require, prefer] = records_[demand].closeness;
+  const int level = std::max(tightest(demand), prefer.value_or(0));
+  if (level >= require.value_or(network_.top())) return std::nullopt;
+  std::optional<DemandId> known = records_[demand].closer;
+  if (!known) {
+    known = enrol({records_[demand].demand.roles, {level, prefer}});
+    records_[demand].closer = known;
+  }
+  return records_[*known].can_fit ? known : std::nullopt;
 }
 
 int Roster::tightest(DemandId demand) {

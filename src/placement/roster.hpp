@@ -38,6 +38,7 @@ class Roster {
   DemandId enrol(const Demand& demand);
   DemandId enrol_member(const Role& role, DemandId gang_demand, JobId gang_job);
   std::optional<DemandId> family(DemandId demand);
+  std::optional<DemandId> closer(DemandId demand);
 
   const Entry& operator[](DemandId demand) const { return records_[demand]; }
   /// The lowest level at which it would fit on the empty cluster.
@@ -48,6 +49,7 @@ class Roster {
   struct Record : Entry {
     Demand demand{};
     std::optional<DemandId> family{};
+    std::optional<DemandId> closer{};
     std::optional<int> tightest{};
   };
   struct EmptyCluster;
@@ -64,7 +66,7 @@ class Roster {
   bool gathers_;
   IdVector<DemandId, Record> records_;
   absl::flat_hash_map<Role, DemandId> families_;
-  absl::flat_hash_map<std::tuple<Role, Closeness, std::optional<JobId>>, DemandId> members_;
+  absl::flat_hash_map<std::tuple<Role, DemandId, std::optional<JobId>>, DemandId> members_;
   /// Made when it is first needed.
   std::unique_ptr<EmptyCluster> empty_;
 };

@@ -250,7 +250,7 @@ Blocker Scheduler::blocker(JobId id) {
   if (const auto limit = books_.accounts.limit_on(job.queue, books_.size(id))) {
     return {false, describe(*limit, queues)};
   }
-  if (blocker.reason.empty()) return blocker;
+  if (blocker.reason.empty()) return {false, order_->describe(id)};
   if (const std::string_view verdict = defragmenter_ ? defragmenter_->verdict(job.demand) : "";
       !verdict.empty()) {
     blocker.reason += fmt::format("; moves cannot help, as {}", verdict);

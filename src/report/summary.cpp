@@ -128,6 +128,8 @@ std::vector<std::string> describe_setting(const Results& results) {
       fmt::format("{} on {} with {}, {}.", counted(std::ssize(workload.jobs), "job"),
                   counted(std::ssize(cluster.nodes), "node"),
                   counted(cluster.gpu_capacity() / kWholeGpu, "GPU"), describe_queueing(results))};
+  if (cluster.has_links_or_tiers())
+    lines.push_back("The cluster has " + describe_links(cluster) + ".");
   if (restarts_jobs(experiment)) lines.push_back(describe_restarts(experiment));
   if (experiment.comm_share > 0) lines.push_back(describe_slowing(experiment));
   if (experiment.runs == 1) return lines;

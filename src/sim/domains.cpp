@@ -8,11 +8,6 @@
 
 namespace berth {
 
-bool has_links_or_tiers(const Cluster& cluster) {
-  return !cluster.tiers.empty() ||
-         std::ranges::any_of(cluster.nodes, [](const Node& node) { return node.links != nullptr; });
-}
-
 bool requires_closeness(const Demand& demand) {
   return demand.closeness.require || std::ranges::any_of(demand.roles, [](const Role& role) {
            return role.groups.closeness.require.has_value();

@@ -12,9 +12,6 @@
 
 namespace berth {
 
-/// Whether it matters where a job sits, so far as the cluster tells.
-bool has_links_or_tiers(const Cluster& cluster);
-
 /// Whether the job, or a group of it, waits for room in one domain.
 bool requires_closeness(const Demand& demand);
 

@@ -23,8 +23,8 @@ Time arrival_span(const Workload& workload) {
 
 Meter::Meter(const NodePlacer& placer, const Workload& workload, bool records_timeline)
     : placer_(placer),
-      network_(has_links_or_tiers(placer.ledger().catalog().cluster()) ? &placer.network()
-                                                                       : nullptr),
+      network_(placer.ledger().catalog().cluster().has_links_or_tiers() ? &placer.network()
+                                                                        : nullptr),
       workload_(workload),
       capacity_(placer.ledger().catalog().cluster().gpu_capacity()),
       any_ends_(std::ranges::any_of(workload.jobs,

@@ -38,7 +38,7 @@ class Simulation {
         // Where nothing waits there is nothing to order.
         scheduler_(placer_, {options.wait ? options.order : find_named(orders(), "skip"),
                              workload.queues, options.preemption, options.defrag}),
-        links_(has_links_or_tiers(cluster)
+        links_(cluster.has_links_or_tiers()
                    ? std::make_unique<LinkMeter>(cluster, placer_.network(), workload)
                    : nullptr),
         meter_(placer_, workload, options.records_timeline),

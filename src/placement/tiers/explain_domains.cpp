@@ -28,14 +28,15 @@ std::string explain_confinement(Vacancies& vacancies, const Gang& gang) {
     if (room[best] >= crew.workers) continue;
     std::string text =
         fmt::format("room for {} of {}", room[best], counted(crew.workers, "worker"));
+    if (widest < network.top()) {
+      text += fmt::format(" within {} {} ({})", gang.near.empty() ? "one" : "its gang's",
+                          noun_for(cluster, widest), network.name(best));
+    }
     if (const std::optional<int> level = crew.groups.closeness.require) {
-      text += fmt::format(" in groups of {} that each keep to one {}", crew.groups.size,
+      text += fmt::format(", in groups of {} that each keep to one {}", crew.groups.size,
                           noun_for(cluster, *level));
     }
-    if (widest == network.top()) return text;
-    return fmt::format("it must keep to {} {}, and {}{} has {}",
-                       gang.near.empty() ? "one" : "its gang's", noun_for(cluster, widest),
-                       network.name(best), gang.near.empty() ? ", the roomiest," : "", text);
+    return text;
   }
   return "room for each kind of worker, but not for all as close together as they must be";
 }

@@ -16,7 +16,7 @@ constexpr std::size_t kMostJobs = 16;
 }  // namespace
 
 bool Reservations::reserve(const Ticket& ticket, Claim claim) {
-  if (books_.placer.fits(ticket.demand, {})) return true;
+  if (books_.placer.fits(holdouts_.wanted(ticket), {})) return true;
   Reservation reservation{ticket, claim};
   const double part = books_.share(ticket.job);
   const std::size_t most = std::min(backlog_.line_length(ticket), kMostJobs);
@@ -35,7 +35,7 @@ bool Reservations::reserve(const Ticket& ticket, Claim claim) {
 bool Reservations::extend(Reservation& reservation) {
   const Ticket& ticket = reservation.ticket;
   const auto find = [&](std::optional<QueueId> spared) {
-    return books_.placer.find_clearing(ticket.demand, {}, [&](JobId running) {
+    return books_.placer.find_clearing(holdouts_.wanted(ticket), {}, [&](JobId running) {
       return books_.jobs[running].queue == spared ? std::nullopt : drains_.price(running);
     });
   };

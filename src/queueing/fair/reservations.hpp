@@ -5,6 +5,7 @@
 
 #include "berth/queueing/fair/backlog.hpp"
 #include "berth/queueing/fair/drains.hpp"
+#include "berth/queueing/fair/holdouts.hpp"
 
 namespace berth::fair {
 
@@ -12,9 +13,9 @@ namespace berth::fair {
 /// meanwhile: jobs that rank higher, and jobs that should end before the nodes drain.
 class Reservations {
  public:
-  /// All three must outlive the reservations.
-  Reservations(const Books& books, Drains& drains, Backlog& backlog)
-      : books_(books), drains_(drains), backlog_(backlog) {}
+  /// All four must outlive the reservations.
+  Reservations(const Books& books, Drains& drains, const Holdouts& holdouts, Backlog& backlog)
+      : books_(books), drains_(drains), holdouts_(holdouts), backlog_(backlog) {}
 
   /// For the first job of a line; on a large cluster, for some of those behind it too. Returns
   /// whether the job fits or has been given a reservation.
@@ -49,6 +50,7 @@ class Reservations {
 
   const Books& books_;
   Drains& drains_;
+  const Holdouts& holdouts_;
   Backlog& backlog_;
   std::vector<Reservation> held_;
   std::vector<Ticket> drained_;

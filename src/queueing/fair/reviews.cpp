@@ -36,7 +36,8 @@ Reviews::Reviews(const Books& books, const RunTimes& run_times, Standings& stand
       backlog_(backlog),
       moves_(moves),
       drains_(books, run_times),
-      nodes_(books, drains_, backlog),
+      holdouts_(books, drains_, backlog),
+      nodes_(books, drains_, holdouts_, backlog),
       quota_(books, drains_, backlog),
       credit_(books, kEffortPerChange, kEffortPerSecond),
       extra_shares_(books.accounts.queues().size()) {}
@@ -68,6 +69,7 @@ void Reviews::review() {
 void Reviews::forget(const Ticket& ticket) {
   nodes_.forget(ticket);
   quota_.forget(ticket);
+  holdouts_.forget(ticket);
   if (senior_ && senior_->job == ticket.job) senior_.reset();
 }
 

@@ -4,6 +4,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include "berth/queueing/fair/holdouts.hpp"
 #include "berth/queueing/fair/quota_holds.hpp"
 #include "berth/queueing/fair/reservations.hpp"
 #include "berth/queueing/pacing.hpp"
@@ -35,6 +36,8 @@ class Reviews {
   bool senior_is_extra() const { return senior_is_extra_; }
   Reservations& nodes() { return nodes_; }
   const Reservations& nodes() const { return nodes_; }
+  Holdouts& holdouts() { return holdouts_; }
+  const Holdouts& holdouts() const { return holdouts_; }
   QuotaHolds& quota() { return quota_; }
 
  private:
@@ -58,6 +61,7 @@ class Reviews {
   Backlog& backlog_;
   bool moves_;
   Drains drains_;
+  Holdouts holdouts_;
   Reservations nodes_;
   QuotaHolds quota_;
   Credit credit_;

@@ -66,9 +66,12 @@ class BerthOrder final : public Order {
 
   void recall(const PastJob& job) override { run_times_.recall(job); }
 
-  std::optional<Time> alarm() const override { return reviews_.expiry(); }
+  std::optional<Time> alarm() const override {
+    return sooner(reviews_.expiry(), reviews_.holdouts().expiry());
+  }
 
   std::string describe(JobId job) const override {
+    if (reviews_.holdouts().contains(job)) return "it is holding out for room closer together";
     return reviews_.nodes().is_held_for(job) ? "nodes are being drained for it" : "";
   }
 
@@ -97,9 +100,11 @@ class BerthOrder final : public Order {
   /// The first that may start, unless room was drained for another, or the senior job may.
   std::optional<Ticket> next(Starter& starter, Sizes sizes) {
     const auto may_start = [&](const Ticket& ticket) {
-      return (backlog_.is_family(ticket) || !failed_.contains(ticket.job)) &&
-             starter.may_start(ticket, reviews_.nodes().access_for(ticket)) &&
-             !reviews_.quota().stops(ticket);
+      const bool is_family = backlog_.is_family(ticket);
+      if (!is_family && failed_.contains(ticket.job)) return false;
+      const Access access = reviews_.nodes().access_for(ticket);
+      return starter.may_start(ticket, access) && !reviews_.quota().stops(ticket) &&
+             (is_family || !reviews_.holdouts().refuses(ticket, access.open));
     };
     const std::optional<Ticket> first = backlog_.first(sizes, may_start);
     if (!first) return std::nullopt;

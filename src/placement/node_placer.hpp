@@ -76,9 +76,9 @@ class NodePlacer final : public Placer {
   const Network& network() const { return network_; }
 
   std::span<const Crew> crews(DemandId demand) const { return demands_[demand].crews; }
+  Gang gang(DemandId demand) const;
 
  private:
-  Gang gang(DemandId demand) const;
   /// Whether each worker has room, however far from the others.
   bool has_room_anywhere(DemandId demand, Site open);
   /// Those of the open nodes that would take one of the workers.

@@ -4,9 +4,8 @@
 
 namespace berth {
 
-void Backlog::join(DemandId demand, const Demand& asked, Share volume) {
+void Backlog::join(DemandId demand, Share volume) {
   Tally& tally = tallies_.reach(demand);
-  tally.asked = &asked;
   tally.volume = volume;
   ++tally.waiting;
   ++jobs_;
@@ -43,7 +42,7 @@ std::vector<Unmet> Backlog::unmet(bool forget_dropped) {
     Tally& tally = tallies_[demand];
     const std::int64_t jobs = tally.waiting + tally.dropped;
     if (jobs > 0) {
-      unmet.push_back({demand, tally.asked, static_cast<double>(jobs) * in_gpus(tally.volume)});
+      unmet.push_back({demand, static_cast<double>(jobs) * in_gpus(tally.volume)});
     }
     if (forget_dropped) tally.dropped = 0;
     tally.is_listed = jobs > 0;

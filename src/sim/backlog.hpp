@@ -13,8 +13,7 @@ namespace berth {
 /// The jobs that are going without, counted by demand.
 class Backlog {
  public:
-  /// `asked` must outlive the backlog.
-  void join(DemandId demand, const Demand& asked, Share volume);
+  void join(DemandId demand, Share volume);
   void leave(DemandId demand);
   /// The job leaves, but still counts as unmet until `unmet` is told to forget it.
   void drop(DemandId demand);
@@ -27,7 +26,6 @@ class Backlog {
 
  private:
   struct Tally {
-    const Demand* asked = nullptr;
     Share volume;
     std::int64_t waiting = 0;
     std::int64_t dropped = 0;

@@ -11,8 +11,8 @@
 
 #include "berth/model/named.hpp"
 #include "berth/queueing/scheduler.hpp"
-#include "berth/sim/domains.hpp"
 #include "berth/sim/fill.hpp"
+#include "berth/sim/shuffle.hpp"
 
 namespace berth {
 namespace {

@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "berth/sim/domains.hpp"
+#include "berth/sim/group_room.hpp"
 
 namespace berth {
 namespace {
@@ -51,29 +51,22 @@ IdleCauses causes_for(const Crew& crew, std::span<const Cohort* const> cohorts) 
   return causes;
 }
 
-/// The free GPU that the crew could use while it and its groups are as close as they require.
-double usable_gpus(const Index& index, const Network& network, const Demand& demand,
-                   const Crew& crew) {
-  const int level = demand.closeness.require.value_or(network.top());
-  const auto& [size, closeness] = demand.roles.front().groups;
-  const int group_level = std::min(closeness.require.value_or(level), level);
+/// The free GPU that the first crew could use while it and its groups are as close as they require.
+double usable_gpus(const Index& index, const Network& network, const Gang& gang) {
+  const Crew& crew = gang.crews.front();
+  const int level = gang.widest(network);
+  const int group_level = std::min(crew.groups.closeness.require.value_or(level), level);
   Share usable;
   for (const DomainId scope : network.within(network.root(), level)) {
-    std::int64_t groups = 0;
-    Share in_scope;
+    if (room_in(index, network, scope, crew) < crew.workers) continue;
     for (const DomainId domain : network.within(scope, group_level)) {
-      std::int64_t room = 0;
-      Share in_domain;
+      if (room_in(index, network, domain, crew) < crew.groups.size) continue;
       for (const NodeId id : network.nodes(domain)) {
         const NodeState& node = index.cohort_of(id).state;
-        const std::int64_t its_room = node.room_for(*crew.ask, crew.workers);
-        room += its_room;
-        if (its_room > 0) in_domain += node.free_gpu() - slivers_of(node, *crew.ask);
+        if (node.room_for(*crew.ask, 1) > 0)
+          usable += node.free_gpu() - slivers_of(node, *crew.ask);
       }
-      groups += room / size;
-      if (room >= size) in_scope += in_domain;
     }
-    if (groups * size >= crew.workers) usable += in_scope;
   }
   return in_gpus(usable);
 }
@@ -96,16 +89,16 @@ IdleCauses idle_causes(const NodePlacer& placer, std::span<const Unmet> unmet) {
   const bool sampled = unmet.size() > kMostDemands;
   IdleCauses causes;
   double passed = 0;
-  for (const auto& [demand, asked, gpus] : unmet) {
+  for (const auto& [demand, gpus] : unmet) {
     const auto steps = [&] { return std::round(kMostDemands * passed / total); };
     const double steps_before = steps();
     passed += gpus;
     const double weight = sampled ? (steps() - steps_before) / kMostDemands : gpus / total;
     if (weight <= 0) continue;
-    const Crew& crew = placer.crews(demand).front();
-    IdleCauses its = causes_for(crew, cohorts);
-    if (its.held_back > 0 && requires_closeness(*asked)) {
-      const double usable = usable_gpus(placer.ledger().index(), placer.network(), *asked, crew);
+    const Gang gang = placer.gang(demand);
+    IdleCauses its = causes_for(gang.crews.front(), cohorts);
+    if (its.held_back > 0 && gang.is_confined()) {
+      const double usable = usable_gpus(placer.ledger().index(), placer.network(), gang);
       its.scattered += std::exchange(its.held_back, usable) - usable;
     }
     causes.add(weight, its);

@@ -11,7 +11,6 @@ namespace berth {
 /// A demand that is going without, and the GPU volume of the jobs that have it.
 struct Unmet {
   DemandId demand{};
-  const Demand* asked = nullptr;
   double gpus = 0;
 };
 

@@ -73,7 +73,7 @@ void Meter::integrate(double seconds) {
 
 void Meter::arrived(const TraceJob& job, DemandId demand, Share volume) {
   volumes_[job.demand] = volume;
-  backlog_.join(demand, workload_.demands[job.demand], volume);
+  backlog_.join(demand, volume);
   fairness_.waits_for(job.queue, volume);
   ++arrivals_;
   arrived_gpus_ += in_gpus(volume);
@@ -108,7 +108,7 @@ void Meter::dropped(const TraceJob& job, DemandId demand) {
 void Meter::holds(const TraceJob& job, Share change) { fairness_.holds(job.queue, change); }
 
 void Meter::preempted(const TraceJob& job, DemandId demand, double lost_gpu_seconds) {
-  backlog_.join(demand, workload_.demands[job.demand], volumes_[job.demand]);
+  backlog_.join(demand, volumes_[job.demand]);
   fairness_.waits_for(job.queue, volumes_[job.demand]);
   ++outcome_.preemptions;
   outcome_.gpu_hours_lost_to_preemption += lost_gpu_seconds / kSecondsPerHour;

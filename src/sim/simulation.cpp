@@ -12,7 +12,7 @@
 #include "berth/model/text.hpp"
 #include "berth/queueing/scheduler.hpp"
 #include "berth/sim/departures.hpp"
-#include "berth/sim/link_meter.hpp"
+#include "berth/sim/links/link_meter.hpp"
 #include "berth/sim/meter.hpp"
 #include "berth/sim/preparation.hpp"
 #include "berth/sim/story.hpp"
@@ -192,6 +192,12 @@ class Simulation {
     Slot& slot = slots_[id];
     if (std::exchange(slot.is_waiting, false)) meter_.started(job, slot.demand, is_first);
     count_workers(id, placer_.placement(id), +1);
+    std::span<const Seat> seats = placer_.placement(id);
+    for (std::size_t role = 0; links_ && !seats.empty(); ++role) {
+      const int workers = workload_.demands[job.demand].roles[role].workers;
+      tell_links(id, role, seats.first(workers), +1);
+      seats = seats.subspan(workers);
+    }
     if (options_.observer) options_.observer->on_start(now_, job, placer_.placement(id), cluster_);
     if (story_.is_about(job.name)) {
       for (const std::string& line : placer_.rationale()) story_.tell(now_, "starts on " + line);
@@ -225,7 +231,13 @@ class Simulation {
     slot.held += gpus;
     meter_.holds(*slot.job, gpus);
     set_pace(id);
-    if (links_ && (slot.most_workers > 1 || slot.held > kWholeGpu)) reseated_.push_back(id);
+  }
+
+  void tell_links(JobId id, std::size_t role, std::span<const Seat> seats, int sign) {
+    const Slot& slot = slots_[id];
+    if (slot.most_workers == 1 && slot.held <= kWholeGpu) return;
+    links_->reseat(id, *slot.job, role, seats, sign);
+    reseated_.push_back(id);
   }
 
   void set_pace(JobId id) {
@@ -241,7 +253,7 @@ class Simulation {
     for (const JobId id : reseated_) {
       Slot& slot = slots_[id];
       if (slot.workers == 0) continue;
-      const double part = std::max(links_->runs(id, *slot.job, parts_of(id)), kLeastPartOfBest);
+      const double part = std::max(links_->judge(id), kLeastPartOfBest);
       const double stretch = 1 + options_.comm_share * (1 / part - 1);
       if (std::exchange(slot.stretch, stretch) == stretch) continue;
       set_pace(id);
@@ -254,24 +266,11 @@ class Simulation {
     reseated_.clear();
   }
 
-  absl::InlinedVector<LinkMeter::Part, 2> parts_of(JobId id) const {
-    absl::InlinedVector<LinkMeter::Part, 2> parts;
-    const Seat* first = placer_.placement(id).data();
-    for (const Role& role : workload_.demands[slots_[id].job->demand].roles) {
-      parts.push_back({parts.size(), {first, static_cast<std::size_t>(role.workers)}});
-      first += role.workers;
-    }
-    for (const JobId member : slots_[id].members) {
-      if (slots_[member].workers > 0)
-        parts.push_back({slots_[member].role, placer_.placement(member)});
-    }
-    return parts;
-  }
-
   /// Stops all the job's workers, and returns the GPU that they held.
   Share halt(JobId id, StopReason reason) {
     Slot& slot = slots_[id];
     slot.workers = 0;
+    if (links_) links_->stopped(id);
     meter_.holds(*slot.job, Share{} - slot.held);
     departures_.set_pace(id, now_, {});
     if (options_.observer) options_.observer->on_stop(now_, *slot.job, reason);
@@ -306,8 +305,8 @@ class Simulation {
       resized_.grows = grows;
       resized_.seats.insert(resized_.seats.end(), seats.begin(), seats.end());
       count_workers(gang, seats, grows ? +1 : -1);
+      if (links_) tell_links(gang, slots_[member].role, seats, grows ? +1 : -1);
     }
-    slots_[member].workers = grows ? static_cast<int>(placer_.placement(member).size()) : 0;
     grows ? scheduler_.confirm(member) : scheduler_.stopped(member);
   }
 

@@ -7,8 +7,8 @@
 
 #include <oneapi/tbb/parallel_for.h>
 
+#include "berth/placement/tiers/gang.hpp"
 #include "berth/sim/cluster_scale.hpp"
-#include "berth/sim/domains.hpp"
 
 namespace berth {
 namespace {
@@ -86,6 +86,12 @@ Trial try_cluster(const Cluster& cluster, const Workload& workload, const Experi
   return trial;
 }
 
+bool is_confined(const Demand& demand) {
+  Crews crews;
+  for (const Role& role : demand.roles) crews.push_back({.groups = role.groups});
+  return Gang{crews, demand.closeness}.is_confined();
+}
+
 }  // namespace
 
 std::span<const WaitFigure> wait_figures() {
@@ -119,7 +125,7 @@ std::vector<Search> sweep(const Cluster& cluster, const Workload& workload,
   // Once each worker has a node of any kind to itself, beside all that queues keep of the first
   // cluster, more nodes cannot help. A domain of the right kind may come only with a whole copy.
   const std::size_t period =
-      std::ranges::any_of(workload.demands, requires_closeness) ? first : scale.period();
+      std::ranges::any_of(workload.demands, is_confined) ? first : scale.period();
   const std::size_t most =
       std::min(first + peak_workers(workload, experiment.comm_share > 0) * period, kMostNodes);
   std::vector<Search> searches(experiment.policies.size());

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "berth/placement/ledger.hpp"
-#include "berth/sim/domains.hpp"
+#include "berth/sim/free_domains.hpp"
 #include "berth/sim/workload.hpp"
 
 namespace berth {

@@ -1,6 +1,6 @@
 // The figures of links and tiers, and slowing by them, on scenarios small enough for paper.
 
-#include "berth/sim/link_meter.hpp"
+#include "berth/sim/links/link_meter.hpp"
 
 #include <cmath>
 #include <set>
@@ -8,6 +8,7 @@
 #include <gmock/gmock.h>
 
 #include "berth/sim/cluster_scale.hpp"
+#include "berth/sim/shuffle.hpp"
 #include "support/scenario.hpp"
 
 namespace berth {

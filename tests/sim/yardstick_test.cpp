@@ -1,6 +1,6 @@
 // The yardstick against a search of every way to divide the workers among the nodes.
 
-#include "berth/sim/yardstick.hpp"
+#include "berth/sim/links/yardstick.hpp"
 
 #include <limits>
 #include <map>
@@ -150,6 +150,42 @@ RC_GTEST_PROP(Yardstick, NeverAsksTheImpossibleOfUnlikeWorkers, (std::uint64_t s
   const Speed speed = empty.yardstick.best_speed(demand);
   RC_ASSERT(speed.bandwidth <= truth.best.bandwidth);
   RC_ASSERT(!speed.on_fabric || truth.best.on_fabric);
+
+  RC_ASSERT(std::ranges::equal(empty.yardstick.bound_on_domains(demand), truth.fewest,
+                               std::less_equal()));
+  RC_ASSERT(empty.yardstick.bound_on_speed(demand).is_at_least(truth.best));
+}
+
+RC_GTEST_PROP(Yardstick, IsExactAtEachSizeOfOneRequest, (std::uint64_t seed)) {
+  RandomWorld world(seed);
+  Measured empty(tiered_cluster(world));
+  Demand demand{{any_role(world)}};
+  Role& role = demand.roles.front();
+  role.groups.size = 1 + world.below(2);
+  for (int job = 0; job < 8; ++job) {
+    role.workers = role.groups.size * (1 + world.below(8 / role.groups.size));
+    role.request.resources.cpu = world.below(2) * kCore;
+    demand.closeness.require = any_level(world);
+    const EveryWay truth(empty.cluster, demand);
+    RC_ASSERT(empty.yardstick.fewest_domains(demand) == truth.fewest);
+    RC_ASSERT(empty.yardstick.best_speed(demand).bandwidth == truth.best.bandwidth);
+  }
+}
+
+TEST(Yardstick, FindsTheSizesThatManyNodesHoldOnFabric) {
+  // A node has a ring for one GPU or a bridged pair, so the domain has one for up to two a node.
+  constexpr int kNodes = 101;
+  const Node node{.gpus = 8, .labels = {{"nvlink", "a"}}};
+  Cluster cluster{.tiers = {{"nvlink"}}};
+  cluster.nodes.assign(kNodes, node);
+  const auto links = find_named(machines(), "bridged-pairs")->links();
+  for (Node& each : cluster.nodes) each.links = links;
+  Measured empty(cluster);
+  for (int workers = 2; workers <= 8 * kNodes; ++workers) {
+    const Demand demand = Demand::of(workers, {1, kWholeGpu});
+    EXPECT_EQ(empty.yardstick.best_speed(demand).on_fabric, workers <= 2 * kNodes) << workers;
+    EXPECT_THAT(empty.yardstick.fewest_domains(demand), ElementsAre((workers + 7) / 8, 1));
+  }
 }
 
 TEST(Yardstick, PacksUnlikeWorkersIntoTheRoomiestDomains) {

@@ -1,4 +1,4 @@
-#include "berth/sim/likeness.hpp"
+#include "berth/sim/links/alike_domains.hpp"
 
 #include <algorithm>
 
@@ -6,7 +6,8 @@
 
 namespace berth {
 
-Likeness::Likeness(const Network& network, const Catalog& catalog, const Bandwidths& bandwidths)
+AlikeDomains::AlikeDomains(const Network& network, const Catalog& catalog,
+                           const Bandwidths& bandwidths)
     : network_(network), kinds_(catalog.kinds().size()), samples_(network.size()) {
   std::vector<std::size_t> makeup;
   for (int level = 0; level <= network.top(); ++level) {
@@ -27,7 +28,7 @@ Likeness::Likeness(const Network& network, const Catalog& catalog, const Bandwid
   }
 }
 
-std::span<const Likeness::Alike> Likeness::within(DomainId domain, int level) {
+std::span<const AlikeDomains::Alike> AlikeDomains::within(DomainId domain, int level) {
   const auto [entry, is_new] = parts_.try_emplace({domain, level});
   if (is_new) {
     std::map<DomainId, std::int64_t> counts;

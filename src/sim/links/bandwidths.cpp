@@ -1,4 +1,4 @@
-#include "berth/sim/bandwidths.hpp"
+#include "berth/sim/links/bandwidths.hpp"
 
 #include <numeric>
 #include <optional>
@@ -103,40 +103,32 @@ Bandwidths::Bandwidths(const Cluster& cluster, const Network& network) : network
 
 Bandwidths::~Bandwidths() = default;
 
-bool Bandwidths::is_known(NodeId node) const {
-  const Wiring& wiring = wirings_[wiring_of_[node]];
-  return wiring.graph != nullptr || wiring.has_nvlink_domain;
+bool Bandwidths::is_known(std::uint32_t wiring) const {
+  return wirings_[wiring].graph != nullptr || wirings_[wiring].has_nvlink_domain;
 }
 
-Speed Bandwidths::leaving(NodeId node, int level) const {
-  return {wirings_[wiring_of_[node]].ways_out[level], level <= nvlink_level_};
+Speed Bandwidths::ring(NodeId node, GpuList gpus) { return wirings_[wiring_of_[node]].ring(gpus); }
+
+Speed Bandwidths::leaving(std::uint32_t wiring, int level) const {
+  return {wirings_[wiring].ways_out[level], level <= nvlink_level_};
 }
 
 Speed Bandwidths::at_best(NodeId node, int gpus, int level) {
   Speed speed = wirings_[wiring_of_[node]].best_ring(gpus);
-  speed.limit_by(leaving(node, level));
+  speed.limit_by(leaving(wiring_of_[node], level));
   return speed;
 }
 
-Speed Bandwidths::over_nodes(std::span<const Seat> seats, bool is_best) {
-  by_node_.clear();
+Speed Bandwidths::at_best(std::span<const Seat> seats) {
+  absl::flat_hash_map<NodeId, int> gpus_on;
   DomainId whole = network_.domain_of(seats.front().node);
   for (const Seat& seat : seats) {
-    by_node_.push_back(&seat);
+    gpus_on[seat.node] += static_cast<int>(seat.gpus.size());
     whole = network_.joining(whole, network_.domain_of(seat.node));
   }
-  std::ranges::sort(by_node_, {}, &Seat::node);
   Speed speed;
-  for (auto seat = by_node_.begin(); seat != by_node_.end();) {
-    const NodeId node = (*seat)->node;
-    GpuList gpus;
-    for (; seat != by_node_.end() && (*seat)->node == node; ++seat) {
-      gpus.insert(gpus.end(), (*seat)->gpus.begin(), (*seat)->gpus.end());
-    }
-    Wiring& wiring = wirings_[wiring_of_[node]];
-    speed.limit_by(is_best ? wiring.best_ring(static_cast<int>(gpus.size())) : wiring.ring(gpus));
-    speed.limit_by(leaving(node, network_.level(whole)));
-  }
+  for (const auto& [node, gpus] : gpus_on)
+    speed.limit_by(at_best(node, gpus, network_.level(whole)));
   return speed;
 }
 

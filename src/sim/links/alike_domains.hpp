@@ -6,13 +6,13 @@
 #include <utility>
 #include <vector>
 
-#include "berth/sim/bandwidths.hpp"
+#include "berth/sim/links/bandwidths.hpp"
 
 namespace berth {
 
 /// Sorts an empty cluster's domains into those that no job could tell apart, so that a question
 /// about it costs its variety and not its size.
-class Likeness {
+class AlikeDomains {
  public:
   /// So many domains that are just like this one.
   struct Alike {
@@ -21,7 +21,7 @@ class Likeness {
   };
 
   /// `network` must outlive this, which holds until the catalog has new kinds.
-  Likeness(const Network& network, const Catalog& catalog, const Bandwidths& bandwidths);
+  AlikeDomains(const Network& network, const Catalog& catalog, const Bandwidths& bandwidths);
 
   /// The domains of `level` that make up `domain`. Valid as long as this.
   std::span<const Alike> within(DomainId domain, int level);

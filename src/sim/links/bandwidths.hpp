@@ -24,6 +24,9 @@ struct Speed {
     bandwidth = std::min(bandwidth, hops.bandwidth);
     on_fabric &= hops.on_fabric;
   }
+  bool is_at_least(const Speed& other) const {
+    return bandwidth >= other.bandwidth && (on_fabric || !other.on_fabric);
+  }
 };
 
 class Bandwidths {
@@ -32,30 +35,28 @@ class Bandwidths {
   Bandwidths(const Cluster& cluster, const Network& network);
   ~Bandwidths();
 
-  /// Through the seats' GPUs, which are whole ones.
-  Speed through(std::span<const Seat> seats) { return over_nodes(seats, false); }
-  /// The same if on each node they were the best-linked so many.
-  Speed at_best(std::span<const Seat> seats) { return over_nodes(seats, true); }
+  /// Of the ring through these GPUs of one node.
+  Speed ring(NodeId node, GpuList gpus);
+  /// Of the hops between a node that is so wired and the others of its domain of `level`.
+  Speed leaving(std::uint32_t wiring, int level) const;
+  /// Through the seats' GPUs, which are whole ones, if on each node they were the best so many.
+  Speed at_best(std::span<const Seat> seats);
   /// The most that a node allows a job which has so many of its GPUs and spans a domain of `level`.
   Speed at_best(NodeId node, int gpus, int level);
 
   /// Equal for nodes that are linked alike, inside and out.
   std::uint32_t wiring_of(NodeId node) const { return wiring_of_[node]; }
-  /// Whether the cluster tells if the node has NVLink.
-  bool is_known(NodeId node) const;
+  /// Whether the cluster tells if such a node has NVLink.
+  bool is_known(std::uint32_t wiring) const;
 
  private:
   struct Wiring;
-
-  Speed over_nodes(std::span<const Seat> seats, bool is_best);
-  Speed leaving(NodeId node, int level) const;
 
   const Network& network_;
   /// Zero if there is no such tier.
   int nvlink_level_ = 0;
   std::vector<Wiring> wirings_;
   IdVector<NodeId, std::uint32_t> wiring_of_;
-  std::vector<const Seat*> by_node_;
 };
 
 }  // namespace berth

@@ -20,13 +20,18 @@ constexpr std::size_t kMostCells = std::size_t{1} << 22;
 /// What even the smallest tables take, in such numbers.
 constexpr std::size_t kLeastCells = 256;
 
-/// The job's whole GPUs as a worker each, which may go on any node.
-Demand loosened(const Demand& demand) {
-  Role single{.workers = 0, .request = {.gpus = 1, .share = kWholeGpu}};
+/// Like workers of so many GPUs that have room wherever the job does: as many as can be cut from
+/// each of its own, with no other need than a constraint that those all share.
+Demand loosened(const Demand& demand, int gpus) {
+  Role like{.workers = 0, .request = {.gpus = gpus, .share = kWholeGpu}};
   for (const Role& role : demand.roles) {
-    if (role.request.share == kWholeGpu) single.workers += role.workers * role.request.gpus;
+    const Request& request = role.request;
+    if (request.share != kWholeGpu || request.gpus < gpus) continue;
+    const bool is_shared = like.workers == 0 || like.request.constraint == request.constraint;
+    like.request.constraint = is_shared ? request.constraint : Constraint{};
+    like.workers += role.workers * (request.gpus / gpus);
   }
-  return {{single}, demand.closeness};
+  return {{like}, demand.closeness};
 }
 
 }  // namespace
@@ -119,14 +124,17 @@ Speed Yardstick::best_speed(const Demand& demand) {
 }
 
 DomainCounts Yardstick::bound_on_domains(const Demand& demand) {
-  DomainCounts bound = fewest_domains(loosened(demand));
+  DomainCounts bound = fewest_domains(loosened(demand, 1));
+  const auto raise_to = [&](const Demand& easier) {
+    std::ranges::transform(bound, fewest_domains(easier), bound.begin(), std::ranges::max);
+  };
   for (const Role& role : demand.roles) {
-    std::ranges::transform(bound, fewest_domains({{role}, demand.closeness}), bound.begin(),
-                           std::ranges::max);
+    raise_to({{role}, demand.closeness});
+    if (role.request.gpus > 1) raise_to(loosened(demand, role.request.gpus));
   }
   return bound;
 }
 
-Speed Yardstick::bound_on_speed(const Demand& demand) { return best_speed(loosened(demand)); }
+Speed Yardstick::bound_on_speed(const Demand& demand) { return best_speed(loosened(demand, 1)); }
 
 }  // namespace berth

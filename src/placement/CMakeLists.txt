@@ -9,7 +9,7 @@ berth_layer(placement
     pricing/blocks.cpp pricing/crumbs.cpp pricing/forecast.cpp pricing/holes.cpp
     pricing/price_list.cpp pricing/rings.cpp pricing/scarcity.cpp
     tiers/domain_clearing.cpp tiers/domain_seating.cpp tiers/explain_domains.cpp tiers/filling.cpp
-    tiers/gang.cpp tiers/ranks.cpp tiers/used_first.cpp tiers/vacancies.cpp
+    tiers/gang.cpp tiers/growth.cpp tiers/ranks.cpp tiers/used_first.cpp tiers/vacancies.cpp
   PUBLIC berth::topology absl::flat_hash_map absl::function_ref absl::inlined_vector
     absl::node_hash_map
   PRIVATE absl::btree absl::flat_hash_set fmt::fmt)

@@ -70,6 +70,8 @@ struct Crew {
   int workers = 0;
   int elastic = 0;
   Grouping groups{};
+  /// Keeps it to nodes with the GPU model and links of this one. Only `tiers/` sets or reads it.
+  std::optional<NodeId> built_like{};
 };
 
 /// What does not change as jobs come and go: the kinds of node and the distinct requests.

@@ -94,9 +94,7 @@ void ClearingSearch::let_leavers_go(Price price) {
 void ClearingSearch::seat_what_fits(Crew& crew, DomainId scope, std::span<const NodeId> nodes) {
   const Ask& ask = *crew.ask;
   const auto has_room = [&](NodeId node) {
-    const NodeState& state = ledger_.index().cohort_of(node).state;
-    return !state.fenced && state.obstacle_to(ask) == Obstacle::kNone &&
-           network_.domain_of(node, network_.level(scope)) == scope;
+    return ledger_.index().cohort_of(node).state.is_open_to(ask) && network_.contains(scope, node);
   };
   for (auto node = nodes.begin(); crew.workers > 0; --crew.workers, ++effort_) {
     std::optional<Seat> seat;

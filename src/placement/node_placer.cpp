@@ -52,6 +52,7 @@ NodePlacer::NodePlacer(const Cluster& cluster, const Options& options)
       tenancy_(cluster.nodes.size()),
       search_(ledger_, tenancy_, network_, minds_topology_),
       domains_(ledger_, network_),
+      growth_(ledger_, domains_),
       capacity_(capacity_of(cluster)),
       demands_(ledger_, network_, minds_topology_) {}
 
@@ -147,7 +148,7 @@ bool NodePlacer::seat(JobId job, DemandId demand) {
   if (is_watched) rationale_.clear();
   Placement& placement = promises_.reach(job);
   if (demands_[demand].keeps_close) {
-    if (!seat_close(demand, placement)) return false;
+    if (!seat_close(job, demand, placement)) return false;
     if (is_watched) {
       rationale_ = {explain_span(ledger_.catalog().cluster(), network_, placement,
                                  demands_.tightest(demand))};
@@ -159,9 +160,16 @@ bool NodePlacer::seat(JobId job, DemandId demand) {
   return seat_tightly(ledger_, crews(demand), placement);
 }
 
-bool NodePlacer::seat_close(DemandId demand, Placement& placement) {
+bool NodePlacer::seat_close(JobId job, DemandId demand, Placement& placement) {
   const Gang gang = this->gang(demand);
-  if (domains_.seat(gang, Taste{policy_.get(), &ranking_}, placement)) return true;
+  const Taste taste{policy_.get(), &ranking_};
+  if (const auto joins = demands_[demand].joins)
+    return growth_.seat_member(*joins, gang, taste, placement);
+  const bool is_elastic = std::ranges::any_of(gang.crews, &Crew::elastic);
+  if ((is_elastic && growth_.seat_minimum(job, gang, taste, placement)) ||
+      domains_.seat(gang, taste, placement)) {
+    return true;
+  }
   // As in `fits`, whose answer this must be.
   return demands_[demand].is_confined ? domains_.seat(gang, {}, placement)
                                       : seat_tightly(ledger_, gang.crews, placement);
@@ -219,6 +227,7 @@ void NodePlacer::release(JobId job) {
 void NodePlacer::retract(JobId job) {
   for (const Seat& seat : placement(job)) ledger_.give_back(seat);
   tenancy_.move_out(job);
+  if (promises_.reach(job).empty()) growth_.forget(job);
 }
 
 void NodePlacer::lift(JobId job, bool lifted) {
@@ -239,8 +248,9 @@ std::optional<Clearing> NodePlacer::find_clearing(DemandId demand, Site open, Pr
 
 void NodePlacer::observe(JobId job, DemandId demand, Placement placement) {
   auto* seat = placement.begin();
-  for (const auto& [ask, workers, elastic, groups] : crews(demand)) {
-    for (int worker = 0; worker < workers; ++worker, ++seat) {
+  for (const Crew& crew : crews(demand)) {
+    const Ask* const ask = crew.ask;
+    for (int worker = 0; worker < crew.workers; ++worker, ++seat) {
       seat->ask = ask;
       // On a node that the worker should not be on, count its devices whole.
       seat->share =

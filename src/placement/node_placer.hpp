@@ -10,7 +10,7 @@
 #include "berth/placement/clearing.hpp"
 #include "berth/placement/ranking.hpp"
 #include "berth/placement/roster.hpp"
-#include "berth/placement/tiers/domain_seating.hpp"
+#include "berth/placement/tiers/growth.hpp"
 
 namespace berth {
 
@@ -85,7 +85,7 @@ class NodePlacer final : public Placer {
   Site usable(Site open, DemandId demand);
   bool is_closer_with(Site open, DemandId demand);
   bool seat(JobId job, DemandId demand);
-  bool seat_close(DemandId demand, Placement& placement);
+  bool seat_close(JobId job, DemandId demand, Placement& placement);
   bool seat_by_policy(std::span<const Crew> crews, Placement& placement, bool is_watched);
 
   const bool minds_topology_;
@@ -96,6 +96,7 @@ class NodePlacer final : public Placer {
   Tenancy tenancy_;
   ClearingSearch search_;
   DomainSeating domains_;
+  Growth growth_;
   Quota capacity_;
   Roster demands_;
   IdVector<JobId, Placement> promises_;

@@ -44,6 +44,7 @@ struct NodeState {
   Share tightest_hole(Share share) const;
 
   Obstacle obstacle_to(const Ask& ask) const;
+  bool is_open_to(const Ask& ask) const { return !fenced && obstacle_to(ask) == Obstacle::kNone; }
   /// How many such workers fit at once, up to `enough`.
   std::int64_t room_for(const Ask& ask, std::int64_t enough) const;
 

@@ -50,6 +50,10 @@ class Policy {
     return first_whole_gpus(free, count);
   }
 
+  /// From 0 to 1: how poor a ring so many of the node's wholly free GPUs would make, for workers
+  /// that take them together.
+  virtual double ring_lack(const NodeState& /*node*/, int /*gpus*/) { return 0; }
+
   /// What `cost` means for this cohort, in a few words.
   virtual std::string describe_cost(const Cohort& cohort, const Ask& ask);
 

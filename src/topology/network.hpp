@@ -31,6 +31,9 @@ class Network {
   /// The root is its own.
   DomainId parent(DomainId domain) const { return domains_[domain].parent; }
   DomainId domain_of(NodeId node, int level = 0) const;
+  bool contains(DomainId domain, NodeId node) const {
+    return domain_of(node, level(domain)) == domain;
+  }
   /// Neighbours stand together, and otherwise in the cluster's order.
   std::span<const NodeId> nodes(DomainId domain) const {
     return std::span(order_).subspan(domains_[domain].first, domains_[domain].nodes);

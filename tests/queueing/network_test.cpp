@@ -32,9 +32,10 @@ c4,1,c,s2,n=c4
 /// `more` follows jobs that hold the nodes named until these times, and are named after them.
 std::string busy(std::initializer_list<std::pair<const char*, const char*>> nodes,
                  std::string_view more) {
-  std::string jobs = "name,submit,duration,workers,gpus,priority,require,node_selector\n";
+  std::string jobs =
+      "name,submit,duration,workers,gpus,priority,require,node_selector,time_limit\n";
   for (const auto& [node, duration] : nodes)
-    jobs += fmt::format("{0},0,{1},1,1,0,,n={0}\n", node, duration);
+    jobs += fmt::format("{0},0,{1},1,1,0,,n={0},{1}\n", node, duration);
   return jobs + std::string(more);
 }
 
@@ -66,13 +67,13 @@ TEST(Network, ABaselineKeepsCloseOnlyThoseThatAsk) {
 
 TEST(Network, AGangWaitsForWhatItRequiresAndSaysSo) {
   const Scenario run(kLeaves,
-                     busy({{"b1", "1h"}, {"c1", "2h"}, {"c2", "2h"}}, "g,1,1h,3,1,0,leaf,\n"),
+                     busy({{"b1", "1h"}, {"c1", "2h"}, {"c2", "2h"}}, "g,1,1h,3,1,0,leaf,,\n"),
                      {.explain = "g"});
   EXPECT_EQ(run.when.at("g"), 3600);
   EXPECT_THAT(run.outcome.explanation,
               Contains(HasSubstr("room for 2 of 3 workers within one leaf domain")));
   EXPECT_THAT(run.outcome.explanation,
-              Contains(HasSubstr("starts on 3 nodes of leaf b: as close as such a job can be")));
+              Contains(HasSubstr("starts on 3 nodes of leaf b: no one node could hold it")));
 }
 
 TEST(Network, AGangLargerThanAnyDomainThatItRequiresCanNeverFit) {
@@ -115,14 +116,15 @@ TEST(Network, AStreamOfSmallJobsCannotKeepAGangFromItsDomain) {
 
 TEST(Network, EvictionsClearTheRequiredDomainThoughOthersHaveRoom) {
   const Scenario run(kLeaves,
-                     busy({{"b1", "1d"}, {"c1", "1d"}, {"c2", "1d"}}, "g,1h,1h,3,1,9,leaf,\n"),
+                     busy({{"b1", "1d"}, {"c1", "1d"}, {"c2", "1d"}}, "g,1h,1h,3,1,9,leaf,,\n"),
                      {.preemption = {.by_priority = true}});
   EXPECT_EQ(run.when.at("g"), 3600);
   EXPECT_THAT(run.disturbed, ElementsAre(AnyOf("b1", "c1", "c2")));
 }
 
 TEST(Network, NobodyIsEvictedForAMerePreference) {
-  const Scenario run(kLeaves, busy({{"b1", "1d"}, {"c1", "1d"}, {"c2", "1d"}}, "g,1h,1h,3,1,9,,\n"),
+  const Scenario run(kLeaves,
+                     busy({{"b1", "1d"}, {"c1", "1d"}, {"c2", "1d"}}, "g,1h,1h,3,1,9,,,\n"),
                      {.preemption = {.by_priority = true}});
   EXPECT_EQ(run.when.at("g"), 3600);
   EXPECT_THAT(run.disturbed, IsEmpty());
@@ -133,7 +135,7 @@ TEST(Network, AMoveNeverSpreadsAGang) {
   const auto run = [](const char* b2_until) {
     return Scenario(kLeaves,
                     busy({{"a1", "1d"}, {"b1", "1d"}, {"b2", b2_until}},
-                         "small,1,12h,2,1,0,,\nlarge,1h,1h,4,1,0,leaf,\n"),
+                         "small,1,12h,2,1,0,,,\nlarge,1h,1h,4,1,0,leaf,,\n"),
                     {.defrag = {true, 1.0}});
   };
   EXPECT_THAT(run("100").disturbed, ElementsAre("small"));
@@ -151,19 +153,84 @@ Scenario pair_waiting(const char* a2_until) {
                          {"c2", "9d"},
                          {"c3", "9d"},
                          {"c4", "9d"}},
-                        "g,1,1h,2,1,0,,\n")};
+                        "g,1,1h,2,1,0,,,1d\nrival,30000,30d,1,1,0,,,\n")};
 }
 
 TEST(Network, AGangThatHasWaitedHoldsOutAQuarterLongerForCloserRoom) {
   const Scenario soon = pair_waiting("9h");
   EXPECT_EQ(soon.where.at("g"), "a1:0 a2:0");
   EXPECT_EQ(soon.when.at("g"), 9 * 3600);
-  EXPECT_EQ(pair_waiting("9d").when.at("g"), 10 * 3600);
+}
+
+TEST(Network, AGangThatHoldsOutInVainStillHasItsRoom) {
+  const Scenario run = pair_waiting("12h");
+  EXPECT_EQ(run.where.at("g"), "a1:0 b1:0");
+  EXPECT_EQ(run.when.at("g"), 10 * 3600);
+}
+
+TEST(Network, AGangDoesNotHoldOutForJobsThatShouldRunOn) {
+  EXPECT_EQ(pair_waiting("9d").when.at("g"), 8 * 3600);
 }
 
 TEST(Network, AGangThatHasNotWaitedNeverHoldsOut) {
-  const Scenario run(kLeaves, busy({{"b1", "10"}, {"c1", "1d"}, {"c2", "1d"}}, "g,1,1h,3,1,0,,\n"));
+  const Scenario run(kLeaves,
+                     busy({{"b1", "10"}, {"c1", "1d"}, {"c2", "1d"}}, "g,1,1h,3,1,0,,,\n"));
   EXPECT_EQ(run.when.at("g"), 1);
+}
+
+TEST(Network, AGangAndALooseJobKeepToAUsedSpine) {
+  const Scenario run("name,count,gpus,leaf,spine\nx,3,1,x,s1\ny,4,1,y,s1\nz,4,1,z,s2\nw,4,1,w,s2\n",
+                     R"(name,submit,workers,gpus,require,node_selector
+first,0,4,1,,leaf=z
+loose,1,1,1,,
+gang,2,2,1,,
+spine,3,7,1,spine,
+)");
+  EXPECT_EQ(run.when.at("spine"), 3);
+}
+
+TEST(Network, ANodeWithoutGpusDoesNotHideTheRoomInItsLeaf) {
+  const Scenario run(
+      "name,count,gpus,gpu_model,leaf\nfree,4,8,A100,a\ncpu,1,0,,b\nused,4,8,A100,b\n",
+      "name,submit,workers,gpus,require,node_selector\nx,0,1,8,,leaf=b\ng,1,2,8,,\nleaf,2,4,8,leaf,"
+      "\n");
+  EXPECT_EQ(run.when.at("leaf"), 2);
+}
+
+TEST(Network, AnElasticGangThatGrowsAtOnceLiesAsARigidOneDoes) {
+  const auto outcome = [](std::string_view cluster, std::string_view jobs) {
+    return Scenario(cluster, fmt::format("name,submit,workers,min_workers,gpus\n{}", jobs)).outcome;
+  };
+  const Outcome leaves =
+      outcome("name,count,gpus,leaf\na,4,8,a\nb,4,8,b\nc,4,8,c\n", "x,0,3,3,8\ng,1,8,1,8\n");
+  EXPECT_EQ(leaves.by_level.at(1).too_wide, 0);
+  EXPECT_EQ(outcome("name,topology\nn,dgx-1\n", "g,0,6,2,1\n").bandwidth_percent_of_best, 100);
+}
+
+TEST(Links, GangsGoToTheBetterLinkedKindOfMachine) {
+  for (const char* leaf : {"a", "b"}) {
+    const std::string cluster = fmt::format(
+        "name,count,topology,gpu_model,leaf\nslow,4,pcie,A100,a\nfast,4,dgx-a100,A100,{}\n", leaf);
+    for (const char* shape : {"2,4", "2,8", "8,1", "16,1"}) {
+      const Scenario run(cluster, fmt::format("name,workers,gpus\ng,{}\n", shape));
+      EXPECT_THAT(run.where.at("g"), testing::Not(HasSubstr("slow"))) << shape;
+    }
+  }
+}
+
+TEST(Links, RanksOnOneNodeFollowItsRing) {
+  for (const char* shape : {"2,4", "4,2", "8,1"}) {
+    const Inputs inputs =
+        parse_inputs("name,topology\nn,dgx-1\n", fmt::format("name,workers,gpus\ng,{}\n", shape));
+    std::string ring = Scenario(inputs, {}).where.at("g");
+    std::erase_if(ring, [](char letter) { return letter < '0' || letter > '7'; });
+    ASSERT_EQ(ring.size(), 8);
+    for (std::size_t rank = 0; rank < ring.size(); ++rank) {
+      const Link& hop =
+          inputs.cluster.nodes[0].links->link(ring[rank] - '0', ring[(rank + 1) % 8] - '0');
+      EXPECT_EQ(hop.path, Path::kNvLink) << ring;
+    }
+  }
 }
 
 TEST(Links, WorkersOnOneNodeAreChosenTogether) {

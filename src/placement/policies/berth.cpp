@@ -50,6 +50,8 @@ class Berth final : public Policy {
     return chooser->choose(whole_gpus(free), count).ring.gpus;
   }
 
+  double ring_lack(const NodeState& node, int gpus) override { return rings_.lack(node, gpus); }
+
   std::string describe_cost(const Cohort& cohort, const Ask& ask) override {
     return fmt::format("it costs {:.3f} GPUs of future use", cost(cohort, ask));
   }

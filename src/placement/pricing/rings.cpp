@@ -76,6 +76,13 @@ void RingPrices::update(const Forecast& forecast) {
   costs_.clear();
 }
 
+double RingPrices::lack(const NodeState& node, int count) const {
+  const Kind& kind = catalog_.kinds()[node.kind];
+  count = std::min(count, node.whole);
+  if (!kind.irregular || count < 2) return 1 - even_quality(kind);
+  return 1 - cut(kind, node.layout, count).quality;
+}
+
 double RingPrices::look_up(const NodeState& node, int count) {
   const Kind& kind = catalog_.kinds()[node.kind];
   const auto own = [count](double quality) {

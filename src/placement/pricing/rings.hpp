@@ -22,6 +22,8 @@ class RingPrices {
   double cost(const NodeState& node, int count) {
     return has_choice_ && count > 0 ? look_up(node, count) : 0;
   }
+  /// See `Policy::ring_lack`.
+  double lack(const NodeState& node, int count) const;
 
  private:
   struct Size {

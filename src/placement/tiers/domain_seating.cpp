@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <tuple>
 
 #include "berth/placement/seating.hpp"
 #include "berth/placement/tiers/used_first.hpp"
@@ -61,21 +62,59 @@ bool DomainSeating::seat(const Gang& gang, Taste taste, Placement& placement) {
 
 bool DomainSeating::seat_as_required(const Gang& gang, Taste taste, Placement& placement) {
   if (!gang.near.empty()) return seat_in(gang.scope, gang, taste, placement);
+  const Crews choosy = on_best_hardware(gang, taste);
   for (int level = 0, widest = gang.widest(network_); level <= widest; ++level) {
-    list_candidates(gang, level);
-    rate_candidates(gang, level, taste);
-    for (std::size_t tries = 0; !candidates_.empty() && (level == widest || tries < kMostTries);
-         ++tries) {
-      std::ranges::swap(*std::ranges::min_element(candidates_), candidates_.back());
-      const Candidate best = candidates_.back();
-      candidates_.pop_back();
-      if (best.lack > 0 && level < widest) break;
-      DomainId domain = best.domain;
-      if (level == 0 && network_.has_tiers()) {
-        domain = network_.domain_of(fullest_alike(vacancies_, network_.nodes(domain).front()));
-      }
-      if (seat_in(domain, gang, taste, placement)) return true;
+    const Gang strict = gang.with(choosy);
+    const bool may_choose =
+        !choosy.empty() && fewest_preferred(strict, level) == fewest_preferred(gang, level);
+    if ((may_choose && seat_at(level, strict, taste, placement)) ||
+        seat_at(level, gang, taste, placement)) {
+      return true;
     }
+  }
+  return false;
+}
+
+std::optional<std::int64_t> DomainSeating::fewest_preferred(const Gang& gang, int level) {
+  const int prefer = gang.closeness.prefer.value_or(level);
+  if (prefer >= level) return 1;
+  list_candidates(gang, level);
+  const Crew& crew = gang.crews.front();
+  const Vacancies::Table& room = vacancies_.room(crew);
+  std::optional<std::int64_t> fewest;
+  for (const Candidate& candidate : candidates_) {
+    const std::int64_t parts = fewest_parts(network_, room, candidate.domain, prefer, crew.workers);
+    fewest = std::min(fewest.value_or(parts), parts);
+  }
+  return fewest;
+}
+
+Crews DomainSeating::on_best_hardware(const Gang& gang, Taste taste) {
+  if (taste.policy == nullptr || !vacancies_.has_mixed_hardware()) return {};
+  const auto gpus = static_cast<int>(gang.least_gpu() / kWholeGpu);
+  Crews crews(gang.crews.begin(), gang.crews.end());
+  for (Crew& crew : crews) {
+    if (crew.ask->gpus() == 0) continue;
+    std::optional<std::tuple<double, double, NodeId>> best;
+    ledger_.index().for_each_fit(*crew.ask, 0, [&](const Cohort& cohort, NodeId node, Stamp) {
+      const std::tuple key(taste.policy->ring_lack(cohort.state, gpus),
+                           taste.policy->cost(cohort, *crew.ask), node);
+      best = std::min(best.value_or(key), key);
+    });
+    if (best) crew.built_like = ledger_.kind(std::get<NodeId>(*best)).sample;
+  }
+  return crews;
+}
+
+bool DomainSeating::seat_at(int level, const Gang& gang, Taste taste, Placement& placement) {
+  list_candidates(gang, level);
+  rate_candidates(gang, level, taste);
+  const bool is_last = level == gang.widest(network_);
+  for (std::size_t tries = 0; !candidates_.empty() && (is_last || tries < kMostTries); ++tries) {
+    std::ranges::swap(*std::ranges::min_element(candidates_), candidates_.back());
+    const DomainId domain = candidates_.back().domain;
+    candidates_.pop_back();
+    if (seat_in(domain, gang, taste, placement)) return true;
   }
   return false;
 }
@@ -85,54 +124,44 @@ void DomainSeating::list_candidates(const Gang& gang, int level) {
   const Share gpus = gang.least_gpu();
   if (gpus > vacancies_.most_capacity(level)) return;
   const Vacancies::Table& free = vacancies_.free_gpu();
-  const auto consider = [&](DomainId domain) {
-    if (free[domain] >= gpus.count)
-      candidates_.push_back({.free_gpu = free[domain], .domain = domain});
-  };
   if (level == 0) {
     // One node speaks for all that are in its state.
-    ledger_.index().for_each_fit(
-        *gang.crews.front().ask, 0,
-        [&](const Cohort&, NodeId node, Stamp) { consider(network_.domain_of(node)); });
+    const Ask& ask = *gang.crews.front().ask;
+    ledger_.index().for_each_fit(ask, 0, [&](const Cohort& /*cohort*/, NodeId node, Stamp) {
+      if (free[network_.domain_of(node)] < gpus.count) return;
+      const NodeId fullest = network_.has_tiers() ? fullest_alike(vacancies_, node) : node;
+      candidates_.push_back({.domain = network_.domain_of(fullest)});
+    });
   } else {
-    std::ranges::for_each(network_.within(gang.scope, level), consider);
+    for (const DomainId domain : network_.within(gang.scope, level)) {
+      if (free[domain] >= gpus.count) candidates_.push_back({.domain = domain});
+    }
   }
-  for (const Crew& crew : gang.crews | std::views::reverse) {
+  for (const Crew& crew : gang.crews) {
     if (candidates_.empty()) return;
     const Vacancies::Table& room = vacancies_.room(crew);
-    for (Candidate& candidate : candidates_) {
-      candidate.room = room[candidate.domain];
-      candidate.lack += std::max<std::int64_t>(crew.workers + crew.elastic - candidate.room, 0);
-    }
-    std::erase_if(candidates_, [&](const Candidate& it) { return it.room < crew.workers; });
+    std::erase_if(candidates_, [&](const Candidate& it) { return room[it.domain] < crew.workers; });
   }
 }
 
 void DomainSeating::rate_candidates(const Gang& gang, int level, Taste taste) {
   if (candidates_.size() < 2) return;
   const Crew& crew = gang.crews.front();
-  const Cluster& cluster = ledger_.catalog().cluster();
-  const auto cheapest = taste.ranking ? taste.ranking->cheapest(*crew.ask) : std::nullopt;
   const Vacancies::Table& room = vacancies_.room(crew);
-  const int parts = std::min(gang.closeness.prefer.value_or(level), level - 1);
-  const bool counts_parts = parts > 0 || (parts == 0 && gang.closeness.prefer == 0);
+  const int part_level = std::min(gang.closeness.prefer.value_or(level), level - 1);
+  const bool counts_parts = part_level > 0 || (part_level == 0 && gang.closeness.prefer == 0);
   const auto gpus = static_cast<int>(gang.least_gpu() / kWholeGpu);
-  for (Candidate& candidate : candidates_) {
-    const NodeId first = network_.nodes(candidate.domain).front();
-    candidate.is_other_model = cheapest && cluster[first].gpu_model != cluster[*cheapest].gpu_model;
-    if (level == 0) {
-      candidate.link_shortfall = ledger_.shortfall(ledger_.index().cohort_of(first), gpus);
-    }
-    if (counts_parts) {
-      candidate.parts = fewest_parts(network_, room, candidate.domain, parts, crew.workers);
-    }
+  for (auto& [parts, fit, domain] : candidates_) {
+    fit = fit_of(vacancies_, room, domain, gpus, taste);
+    if (counts_parts) parts = fewest_parts(network_, room, domain, part_level, crew.workers);
   }
 }
 
 bool DomainSeating::seat_in(DomainId domain, const Gang& gang, Taste taste, Placement& placement) {
   return seat_crews(ledger_, gang.crews, placement, [&](const Crew& crew, Placement& taken) {
+    const Placement others = sample_of(taken);
     return Filling(ledger_, vacancies_, crew, {taste, gang.closeness.prefer}, taken)
-        .seat(domain, gang.near.empty() ? taken : gang.near);
+        .seat(domain, gang.near.empty() ? others : gang.near);
   });
 }
 

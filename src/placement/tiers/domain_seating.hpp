@@ -30,20 +30,19 @@ class DomainSeating {
  private:
   /// The least goes first.
   struct Candidate {
-    /// Of the room that it would take to grow in full.
-    std::int64_t lack = 0;
-    /// Than that of the policy's cheapest node.
-    bool is_other_model = false;
-    double link_shortfall = 0;
     std::int64_t parts = 0;
-    std::int64_t room = 0;
-    std::int64_t free_gpu = 0;
+    Fit fit{};
     DomainId domain{};
 
     auto operator<=>(const Candidate&) const = default;
   };
 
   bool seat_as_required(const Gang& gang, Taste taste, Placement& placement);
+  /// Its crews, each kept to the hardware that suits it best. Empty if there is no choice.
+  Crews on_best_hardware(const Gang& gang, Taste taste);
+  /// How few domains of the level that it prefers it would need, within one of `level`.
+  std::optional<std::int64_t> fewest_preferred(const Gang& gang, int level);
+  bool seat_at(int level, const Gang& gang, Taste taste, Placement& placement);
   void list_candidates(const Gang& gang, int level);
   void rate_candidates(const Gang& gang, int level, Taste taste);
   bool seat_in(DomainId domain, const Gang& gang, Taste taste, Placement& placement);

@@ -53,9 +53,10 @@ std::string explain_span(const Cluster& cluster, const Network& network,
     text += fmt::format("{}{} {}", level == 0 ? "" : " of ", cluster.name_of_level(level),
                         network.name(network.domain_of(seats.front().node, level)));
   }
-  if (level <= tightest) return text + ": as close as such a job can be";
-  return fmt::format("{}: no one {} had room for all that it could use", text,
-                     noun_for(cluster, level - 1));
+  if (level == 0) return text;
+  if (level <= tightest)
+    return fmt::format("{}: no one {} could hold it", text, noun_for(cluster, level - 1));
+  return fmt::format("{}: no one {} had room", text, noun_for(cluster, level - 1));
 }
 
 }  // namespace berth

@@ -10,6 +10,26 @@
 
 namespace berth {
 
+Fit fit_of(Vacancies& vacancies, const Vacancies::Table& room, DomainId domain, int gpus,
+           Taste taste) {
+  const Network& network = vacancies.network();
+  Fit fit{0, vacancies.unused_domains(domain), room[domain], vacancies.free_gpu()[domain]};
+  if (taste.policy != nullptr && network.level(domain) == 0) {
+    const Cohort& cohort = vacancies.ledger().index().cohort_of(network.nodes(domain).front());
+    fit.ring_lack = taste.policy->ring_lack(cohort.state, gpus);
+  }
+  return fit;
+}
+
+Placement sample_of(std::span<const Seat> seats) {
+  constexpr std::size_t kMostSeats = 32;
+  Placement sample;
+  for (std::size_t rank = 0; rank < seats.size(); rank += 1 + seats.size() / kMostSeats) {
+    sample.push_back(seats[rank]);
+  }
+  return sample;
+}
+
 bool Filling::seat(DomainId domain, std::span<const Seat> near) {
   if (vacancies_.room(crew_)[domain] < crew_.workers) return false;
   domain = nearest(domain, near);
@@ -36,47 +56,39 @@ DomainId Filling::nearest(DomainId domain, std::span<const Seat> near) {
   for (int level = 0; level < whole; ++level) {
     for (const Seat& seat : near) {
       const DomainId part = network_.domain_of(seat.node, level);
-      if (room[part] >= crew_.workers && network_.domain_of(seat.node, whole) == domain)
-        return part;
+      if (room[part] >= crew_.workers && network_.contains(domain, seat.node)) return part;
     }
   }
   return domain;
 }
 
-// NOLINTNEXTLINE(misc-no-recursion): each call is for a narrower domain.
+// NOLINTNEXTLINE(misc-no-recursion): each call is for a narrower domain, or fewer workers.
 void Filling::fill(DomainId domain, std::int64_t workers) {
   const int level = network_.level(domain);
-  const int finest = options_.prefer == 0 || group_level_ == 0 ? 0 : 1;
-  if (level <= finest) {
+  if (level <= finest()) {
     fill_by_cost(domain, workers);
-    return;
-  }
-  int parts = std::min(options_.prefer.value_or(level), level - 1);
-  if (group_level_ < level) parts = std::max(parts, group_level_.value_or(0));
-  for (const bool is_rest : {false, true}) {
-    for (int below = finest; below < level; ++below) {
-      if (const std::optional<DomainId> part = snuggest(domain, below, workers)) {
-        fill(*part, workers);
-        return;
-      }
-    }
-    if (!is_rest) workers = fill_parts(domain, parts, workers);
+  } else if (const std::optional<DomainId> part = snuggest(domain, workers)) {
+    fill(*part, workers);
+  } else {
+    // No part may be smaller than what a group keeps to.
+    const int least = group_level_.value_or(level) < level ? group_level_.value_or(0) : 0;
+    const int part_level = std::clamp(options_.prefer.value_or(level), least, level - 1);
+    fill(domain, fill_parts(domain, part_level, workers));
   }
 }
 
-std::optional<DomainId> Filling::snuggest(DomainId domain, int level, std::int64_t workers) {
-  const Vacancies::Table& free = vacancies_.free_gpu();
+std::optional<DomainId> Filling::snuggest(DomainId domain, std::int64_t workers) {
   const Vacancies::Table& room = this->room();
-  std::optional<std::tuple<double, std::int64_t, std::int64_t, DomainId>> best;
-  for (const DomainId part : network_.within(domain, level)) {
-    if (room[part] < workers) continue;
-    const Cohort& first = ledger_.index().cohort_of(network_.nodes(part).front());
-    const double shortfall =
-        level == 0 ? ledger_.shortfall(first, static_cast<int>(workers) * crew_.ask->gpus()) : 0;
-    const std::tuple key(shortfall, room[part], free[part], part);
-    best = std::min(best.value_or(key), key);
+  const int gpus = static_cast<int>(workers) * crew_.ask->gpus();
+  std::optional<std::pair<Fit, DomainId>> best;
+  for (int level = finest(); level < network_.level(domain) && !best; ++level) {
+    for (const DomainId part : network_.within(domain, level)) {
+      if (room[part] < workers) continue;
+      const std::pair key(fit_of(vacancies_, room, part, gpus, options_.taste), part);
+      best = std::min(best.value_or(key), key);
+    }
   }
-  return best ? std::optional(std::get<DomainId>(*best)) : std::nullopt;
+  return best ? std::optional(best->second) : std::nullopt;
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): see `fill`.
@@ -91,7 +103,8 @@ std::int64_t Filling::fill_parts(DomainId domain, int level, std::int64_t worker
   });
 
   // The largest parts say how few will do. Each is then traded for the smallest that still leaves
-  // so few, which saves the large ones for later.
+  // so few, which saves the large ones for later. Throughout, the first `count` parts and the next
+  // have room for the workers that are left, so there is always one to trade.
   auto largest_end = parts.begin();
   std::int64_t in_largest = 0;
   while (in_largest + largest_end->room < workers) in_largest += (largest_end++)->room;
@@ -114,7 +127,7 @@ void Filling::fill_by_cost(DomainId domain, std::int64_t workers) {
   const Ask& ask = *crew_.ask;
   Policy* const policy = options_.taste.policy;
   Ranking* const ranking = options_.taste.ranking;
-  if (ranking != nullptr && domain == network_.root()) {
+  if (ranking != nullptr && !crew_.built_like && domain == network_.root()) {
     for (std::optional<NodeId> node; workers > 0 && (node = ranking->cheapest(ask)); --workers) {
       taken_.push_back(take_seat(ledger_, *node, ask, policy));
     }
@@ -123,7 +136,7 @@ void Filling::fill_by_cost(DomainId domain, std::int64_t workers) {
   absl::InlinedVector<std::pair<double, NodeId>, 32> offers;
   const auto offer = [&](NodeId node) {
     const Cohort& cohort = ledger_.index().cohort_of(node);
-    if (cohort.state.fenced || cohort.state.obstacle_to(ask) != Obstacle::kNone) return;
+    if (!cohort.state.is_open_to(ask) || !vacancies_.suits(crew_, cohort.state)) return;
     offers.emplace_back(policy ? policy->cost(cohort, ask) : cohort.state.free_gpu().real(), node);
     std::ranges::push_heap(offers, std::greater{});
   };

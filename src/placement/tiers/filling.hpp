@@ -15,6 +15,24 @@ struct Taste {
   Ranking* ranking = nullptr;
 };
 
+/// How well a domain suits workers that it has room for. The least is best.
+struct Fit {
+  /// Of a single node.
+  double ring_lack = 0;
+  int unused_domains = 0;
+  std::int64_t room = 0;
+  std::int64_t free_gpu = 0;
+
+  auto operator<=>(const Fit&) const = default;
+};
+
+/// For workers that take so many whole `gpus` between them.
+Fit fit_of(Vacancies& vacancies, const Vacancies::Table& room, DomainId domain, int gpus,
+           Taste taste);
+
+/// A few of the seats, evenly spread, to stand for them all.
+Placement sample_of(std::span<const Seat> seats);
+
 /// Seats one crew inside a domain, in as few of its parts as will do. The policy chooses among the
 /// nodes of the narrowest tier, unless the job has asked to be on few nodes.
 class Filling {
@@ -45,11 +63,14 @@ class Filling {
 
   DomainId nearest(DomainId domain, std::span<const Seat> near);
   void fill(DomainId domain, std::int64_t workers);
-  std::optional<DomainId> snuggest(DomainId domain, int level, std::int64_t workers);
+  /// Of the narrowest parts of the domain that take all the workers, if any does.
+  std::optional<DomainId> snuggest(DomainId domain, std::int64_t workers);
   /// Fills whole parts until the rest of the workers fit in one more. Returns how many those are.
   std::int64_t fill_parts(DomainId domain, int level, std::int64_t workers);
   void fill_by_cost(DomainId domain, std::int64_t workers);
 
+  /// The level of the domains within which the policy chooses.
+  int finest() const { return options_.prefer == 0 || group_level_ == 0 ? 0 : 1; }
   const Vacancies::Table& room() { return vacancies_.room(crew_, group_level_); }
 
   Ledger& ledger_;

@@ -19,21 +19,32 @@ void for_each_node(std::span<SeatType> seats, Visit visit) {
   }
 }
 
-/// The best set for all the workers is not in general made of the best for each in turn.
+double ring_bandwidth(Chooser& chooser, GpuList gpus) {
+  std::ranges::sort(gpus);
+  return chooser.choose(gpus, static_cast<int>(gpus.size())).ring.bandwidth;
+}
+
+/// The best set for all the workers is not in general made of the best for each in turn. Each gets
+/// a stretch of its ring, which is cut where the workers' own rings are best.
 void choose_together(Ledger& ledger, Policy& policy, std::span<Seat> seats) {
   const NodeId node = seats.front().node;
   const int each = seats.front().ask->gpus();
   for (const Seat& seat : seats) ledger.give_back(seat);
-  const auto pick = [&](std::span<const Share> free, int count) {
-    return policy.pick_whole_gpus(ledger.index().cohort_of(node), free, count);
+  GpuList ring = policy.pick_whole_gpus(ledger.index().cohort_of(node), ledger.free_gpus(node),
+                                        each * static_cast<int>(seats.size()));
+  const auto stretch = [&](std::size_t rank) {
+    const GpuSpan gpus = GpuSpan(ring).subspan(rank * each, each);
+    return GpuList(gpus.begin(), gpus.end());
   };
-  const GpuList ring = pick(ledger.free_gpus(node), each * static_cast<int>(seats.size()));
-
-  decltype(Room::gpus) left(ledger.free_gpus(node).size());
-  for (const auto gpu : ring) left[gpu] = kWholeGpu;
-  for (std::size_t rank = 0; rank < seats.size(); ++rank) {
-    seats[rank].gpus = each == 1 ? GpuList{ring[rank]} : pick(left, each);
-    for (const auto gpu : seats[rank].gpus) left[gpu] = {};
+  double best = -1;
+  for (int turn = 0; turn < each; ++turn, std::ranges::rotate(ring, std::next(ring.begin()))) {
+    double sum = 0;
+    for (std::size_t rank = 0; rank < seats.size(); ++rank) {
+      sum += ring_bandwidth(*ledger.chooser(node), stretch(rank));
+    }
+    if (sum <= best) continue;
+    best = sum;
+    for (std::size_t rank = 0; rank < seats.size(); ++rank) seats[rank].gpus = stretch(rank);
   }
   for (const Seat& seat : seats) ledger.take(seat);
 }
@@ -65,10 +76,8 @@ double slowest_ring(const Ledger& ledger, std::span<const Seat> seats) {
       if (seat.share == kWholeGpu) gpus.insert(gpus.end(), seat.gpus.begin(), seat.gpus.end());
     }
     Chooser* const chooser = ledger.chooser(run[0].node);
-    if (chooser == nullptr || gpus.size() < 2) return;
-    std::ranges::sort(gpus);
-    slowest =
-        std::min(slowest, chooser->choose(gpus, static_cast<int>(gpus.size())).ring.bandwidth);
+    if (chooser != nullptr && gpus.size() > 1)
+      slowest = std::min(slowest, ring_bandwidth(*chooser, gpus));
   });
   return slowest;
 }

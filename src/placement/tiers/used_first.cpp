@@ -10,27 +10,14 @@ namespace {
 /// than which idle node is broken into.
 constexpr int kBusySample = 32;
 
-/// How many of the node's domains have all their GPUs free.
-int unused_domains(Vacancies& vacancies, NodeId node) {
-  const Network& network = vacancies.network();
-  const Vacancies::Table& free = vacancies.free_gpu();
-  int unused = 0;
-  for (DomainId domain = network.domain_of(node, 1);
-       domain != network.root() && free[domain] == vacancies.capacity(domain).count;
-       domain = network.parent(domain)) {
-    ++unused;
-  }
-  return unused;
-}
-
 /// Breaks into the smallest set of idle neighbours.
 NodeId loneliest_idle(Vacancies& vacancies, const Cohort& cohort) {
   const Network& network = vacancies.network();
   const Vacancies::Table& idle = vacancies.idle_like(cohort.state);
   const Vacancies::Table& free = vacancies.free_gpu();
   const auto key_of = [&](DomainId domain) {
-    return std::tuple(free[domain] == vacancies.capacity(domain).count, idle[domain],
-                      idle[network.parent(domain)], free[domain], domain);
+    return std::tuple(vacancies.unused_domains(domain), idle[domain], idle[network.parent(domain)],
+                      free[domain], domain);
   };
   auto best = key_of(network.domain_of(cohort.first(), 1));
   for (const DomainId domain : network.within(network.root(), 1)) {
@@ -54,19 +41,24 @@ NodeId fullest_alike(Vacancies& vacancies, NodeId node) {
 
 NodeId used_first(Vacancies& vacancies, Policy& policy, const Ask& ask, NodeId cheapest) {
   const NodeId node = fullest_alike(vacancies, cheapest);
-  if (ask.gpus() == 0 || unused_domains(vacancies, node) == 0) return node;
+  const auto unused_domains = [&](NodeId other) {
+    return vacancies.unused_domains(vacancies.network().domain_of(other));
+  };
+  if (ask.gpus() == 0 || unused_domains(node) == 0) return node;
 
   const Ledger& ledger = vacancies.ledger();
   const Cluster& cluster = ledger.catalog().cluster();
   const auto key_of = [&](NodeId other) {
-    return std::tuple(unused_domains(vacancies, other),
-                      policy.cost(ledger.index().cohort_of(other), ask), other);
+    return std::tuple(unused_domains(other), policy.cost(ledger.index().cohort_of(other), ask),
+                      other);
   };
-  const double shortfall = ledger.shortfall(ledger.index().cohort_of(node), ask.gpus());
+  const auto lack_of = [&](const Cohort& cohort) {
+    return ask.gpus() > 1 ? policy.ring_lack(cohort.state, ask.gpus()) : 0;
+  };
+  const double lack = lack_of(ledger.index().cohort_of(node));
   auto best = key_of(node);
   ledger.index().for_each_fit(ask, 0, [&](const Cohort& cohort, NodeId first, Stamp) {
-    if (cluster[first].gpu_model == cluster[node].gpu_model &&
-        ledger.shortfall(cohort, ask.gpus()) <= shortfall) {
+    if (cluster[first].gpu_model == cluster[node].gpu_model && lack_of(cohort) <= lack) {
       best = std::min(best, key_of(fullest_alike(vacancies, first)));
     }
   });

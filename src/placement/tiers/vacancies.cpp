@@ -1,6 +1,7 @@
 #include "berth/placement/tiers/vacancies.hpp"
 
 #include <algorithm>
+#include <functional>
 
 namespace berth {
 namespace {
@@ -9,6 +10,10 @@ namespace {
 constexpr std::size_t kMostCells = std::size_t{1} << 21;
 /// Stands for a node's room for workers that ask for nothing limited. No job has more.
 constexpr std::int64_t kEndlessRoom = std::int64_t{1} << 30;
+
+bool are_built_alike(const Node& a, const Node& b) {
+  return a.links == b.links && a.gpu_model == b.gpu_model;
+}
 
 template <class Tables>
 auto& table_for(Tables& tables, const typename Tables::key_type& key, std::size_t cells) {
@@ -31,6 +36,26 @@ Vacancies::Vacancies(const Ledger& ledger, const Network& network)
     Share& most = most_capacity_[network.level(domain)];
     most = std::max(most, capacity_[domain]);
   }
+  auto with_gpus = ledger.catalog().cluster().nodes |
+                   std::views::filter([](const Node& node) { return node.gpus > 0; });
+  has_mixed_hardware_ =
+      std::ranges::adjacent_find(with_gpus, std::not_fn(are_built_alike)) != with_gpus.end();
+}
+
+bool Vacancies::suits(const Crew& crew, const NodeState& node) const {
+  const Catalog& catalog = ledger_.catalog();
+  return !crew.built_like || are_built_alike(catalog.cluster()[*crew.built_like],
+                                             catalog.cluster()[catalog.kinds()[node.kind].sample]);
+}
+
+int Vacancies::unused_domains(DomainId domain) {
+  const Table& free = free_gpu();
+  if (network_.level(domain) == 0) domain = network_.parent(domain);
+  int unused = 0;
+  for (; domain != network_.root() && free[domain] == capacity_[domain].count; ++unused) {
+    domain = network_.parent(domain);
+  }
+  return unused;
 }
 
 void Vacancies::set(Table& table, const Steps& steps, NodeId node, std::int64_t value) const {
@@ -70,8 +95,10 @@ const Vacancies::Table& Vacancies::room(const Crew& crew, std::optional<int> gro
   Steps steps = no_steps_;
   if (group_level) steps[*group_level] = crew.groups.size;
   if (crew_level) steps[*crew_level] = crew.workers;
-  return catch_up(table_for(rooms_, {crew.ask->id, steps}, network_.size()), steps,
-                  [&](const NodeState& node) { return node.room_for(*crew.ask, kEndlessRoom); });
+  return catch_up(table_for(rooms_, {crew.ask->id, steps, crew.built_like}, network_.size()), steps,
+                  [&](const NodeState& node) {
+                    return suits(crew, node) ? node.room_for(*crew.ask, kEndlessRoom) : 0;
+                  });
 }
 
 const Vacancies::Table& Vacancies::free_gpu() {

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 #include <optional>
-#include <utility>
+#include <tuple>
 
 #include <absl/container/node_hash_map.h>
 
@@ -51,6 +51,13 @@ class Vacancies {
   /// Counts the nodes that are in the same state as this one, which must have no tenants.
   const Table& idle_like(const NodeState& node);
 
+  /// How many of the tiers' domains that are or hold this one have all their GPUs free.
+  int unused_domains(DomainId domain);
+
+  /// Whether the nodes that have GPUs differ in model or links.
+  bool has_mixed_hardware() const { return has_mixed_hardware_; }
+  /// See `Crew::built_like`.
+  bool suits(const Crew& crew, const NodeState& node) const;
   Share capacity(DomainId domain) const { return capacity_[domain]; }
   /// Of the largest domain of this level.
   Share most_capacity(int level) const { return most_capacity_[level]; }
@@ -67,9 +74,10 @@ class Vacancies {
   const Steps no_steps_;
   IdVector<DomainId, Share> capacity_;
   std::vector<Share> most_capacity_;
+  bool has_mixed_hardware_ = false;
   Table free_gpu_;
   absl::node_hash_map<KindId, Table> idle_;
-  absl::node_hash_map<std::pair<AskId, Steps>, Table> rooms_;
+  absl::node_hash_map<std::tuple<AskId, Steps, std::optional<NodeId>>, Table> rooms_;
 };
 
 }  // namespace berth

@@ -1,13 +1,21 @@
 #include "berth/queueing/fair/holdouts.hpp"
 
+#include <algorithm>
+
 #include "berth/queueing/pacing.hpp"
 
 namespace berth::fair {
 namespace {
 
-/// Of the time that the job has waited so far. More keeps more gangs close, and lengthens the waits
-/// of the largest.
-constexpr double kPatience = 0.25;
+/// A job holds out for no more than these parts of its wait so far and of its expected run time.
+/// More keeps more gangs close, and idles more nodes.
+constexpr double kPartOfWait = 0.25;
+constexpr double kPartOfRun = 0.25;
+/// Outlooks are rough, so a job in the way is waited for if its own is within so many patiences.
+constexpr double kHope = 16;
+constexpr std::size_t kMostAtOnce = 4;
+/// For which the room stays held once patience has run out, so that the job's turn comes first.
+constexpr Time kGrace = std::chrono::minutes(1);
 
 }  // namespace
 
@@ -15,44 +23,53 @@ bool Holdouts::refuses(const Ticket& ticket, Site open) {
   Placer& placer = books_.placer;
   const std::optional<DemandId> closer = placer.closer(ticket.demand);
   if (!closer) return false;
-  const bool is_new = !until_.contains(ticket.job);
-  if ((!is_new && !contains(ticket.job)) || placer.fits(*closer, open) ||
+  if (contains(ticket.job)) return !placer.fits(*closer, open);
+  if (tried_.contains(ticket.job) || active_.size() == kMostAtOnce || placer.fits(*closer, open) ||
       !placer.fits(ticket.demand, open)) {
     return false;
   }
-  if (is_new) {
-    const double patience = kPatience * books_.waited(ticket.job);
-    const bool has_hope = patience > 0 && placer.find_clearing(*closer, open, [&](JobId running) {
-      return drains_.price(running);
-    });
-    until_[ticket.job] = books_.after(has_hope ? patience : 0);
-  }
-  return contains(ticket.job);
+  tried_.insert(ticket.job);
+  const Time until = books_.after(patience(ticket.job, *closer, open));
+  if (until == books_.now) return false;
+  active_.push_back({ticket, *closer, until});
+  return has_news_ = true;
+}
+
+double Holdouts::patience(JobId job, DemandId closer, Site open) const {
+  const double seconds =
+      std::min(kPartOfWait * books_.waited(job), kPartOfRun * run_times_.expected(job));
+  const auto price = [&](JobId running) {
+    return run_times_.outlook(running) <= kHope * seconds ? drains_.price(running) : std::nullopt;
+  };
+  return seconds > 0 && books_.placer.find_clearing(closer, open, price) ? seconds : 0;
 }
 
 bool Holdouts::contains(JobId job) const {
-  const auto found = until_.find(job);
-  return found != until_.end() && books_.now < found->second;
+  return std::ranges::any_of(
+      active_, [&](const Holdout& it) { return it.ticket.job == job && books_.now < it.until; });
 }
 
-DemandId Holdouts::wanted(const Ticket& ticket) const {
-  const auto closer = contains(ticket.job) ? books_.placer.closer(ticket.demand) : std::nullopt;
-  return closer.value_or(ticket.demand);
+void Holdouts::reserve(Reservations& nodes) {
+  has_news_ = false;
+  std::erase_if(active_, [&](const Holdout& it) {
+    return it.until + kGrace <= books_.now ||
+           !nodes.keep(it.ticket, it.closer, it.until, it.until + kGrace);
+  });
 }
 
 void Holdouts::forget(const Ticket& ticket) {
-  const auto entry = until_.extract(ticket.job);
-  if (!entry || books_.now < entry.mapped()) return;
+  if (tried_.erase(ticket.job) == 0) return;
+  const bool was_in_vain = !contains(ticket.job);
+  std::erase_if(active_, [&](const Holdout& it) { return it.ticket.job == ticket.job; });
   // Or each job of a long line would hold out in vain, one after another.
-  if (const std::optional<Ticket> heir = backlog_.next_in_line(ticket)) {
-    until_.emplace(heir->job, entry.mapped());
-  }
+  const std::optional<Ticket> heir = was_in_vain ? backlog_.next_in_line(ticket) : std::nullopt;
+  if (heir) tried_.insert(heir->job);
 }
 
 std::optional<Time> Holdouts::expiry() const {
   std::optional<Time> first;
-  for (const auto& [job, until] : until_) {
-    if (books_.now < until) first = sooner(first, until);
+  for (const Holdout& holdout : active_) {
+    if (books_.now < holdout.until) first = sooner(first, holdout.until);
   }
   return first;
 }

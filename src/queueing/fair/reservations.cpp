@@ -16,7 +16,7 @@ constexpr std::size_t kMostJobs = 16;
 }  // namespace
 
 bool Reservations::reserve(const Ticket& ticket, Claim claim) {
-  if (books_.placer.fits(holdouts_.wanted(ticket), {})) return true;
+  if (is_held_for(ticket.job) || books_.placer.fits(ticket.demand, {})) return true;
   Reservation reservation{ticket, claim};
   const double part = books_.share(ticket.job);
   const std::size_t most = std::min(backlog_.line_length(ticket), kMostJobs);
@@ -35,7 +35,7 @@ bool Reservations::reserve(const Ticket& ticket, Claim claim) {
 bool Reservations::extend(Reservation& reservation) {
   const Ticket& ticket = reservation.ticket;
   const auto find = [&](std::optional<QueueId> spared) {
-    return books_.placer.find_clearing(holdouts_.wanted(ticket), {}, [&](JobId running) {
+    return books_.placer.find_clearing(ticket.demand, {}, [&](JobId running) {
       return books_.jobs[running].queue == spared ? std::nullopt : drains_.price(running);
     });
   };
@@ -47,8 +47,30 @@ bool Reservations::extend(Reservation& reservation) {
   const Drain drain = drains_.await(clearing->leavers, ticket.job, reservation.claim);
   if (reservation.jobs == 0) reservation.drain = drain;
   reservation.drain.expiry = sooner(reservation.drain.expiry, drain.expiry);
-  books_.placer.fence(clearing->site, true);
-  reservation.site.insert(reservation.site.end(), clearing->site.begin(), clearing->site.end());
+  add_to(reservation, clearing->site);
+  return true;
+}
+
+void Reservations::add_to(Reservation& reservation, Site site) {
+  books_.placer.fence(site, true);
+  reservation.site.insert(reservation.site.end(), site.begin(), site.end());
+}
+
+bool Reservations::keep(const Ticket& ticket, DemandId closer, Time until, Time expiry) {
+  Placer& placer = books_.placer;
+  const auto nobody = [](JobId /*running*/) { return std::optional<double>(); };
+  std::optional<Clearing> room = placer.find_clearing(ticket.demand, {}, nobody);
+  if (!room) return false;
+  const auto price = [&](JobId running) { return drains_.price(running); };
+  if (const std::optional<Clearing> draining = placer.find_clearing(closer, {}, price)) {
+    room->site.insert(room->site.end(), draining->site.begin(), draining->site.end());
+    std::ranges::sort(room->site);
+    room->site.erase(std::ranges::unique(room->site).begin(), room->site.end());
+  }
+  const Drain drain{.since = books_.now, .sure = in_seconds(until - books_.now), .expiry = expiry};
+  held_.push_back({ticket, {Claim::Kind::kSenior}, 1, {}, drain});
+  add_to(held_.back(), room->site);
+  list_sites();
   return true;
 }
 

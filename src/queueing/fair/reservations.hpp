@@ -5,7 +5,6 @@
 
 #include "berth/queueing/fair/backlog.hpp"
 #include "berth/queueing/fair/drains.hpp"
-#include "berth/queueing/fair/holdouts.hpp"
 
 namespace berth::fair {
 
@@ -13,13 +12,16 @@ namespace berth::fair {
 /// meanwhile: jobs that rank higher, and jobs that should end before the nodes drain.
 class Reservations {
  public:
-  /// All four must outlive the reservations.
-  Reservations(const Books& books, Drains& drains, const Holdouts& holdouts, Backlog& backlog)
-      : books_(books), drains_(drains), holdouts_(holdouts), backlog_(backlog) {}
+  /// All three must outlive the reservations.
+  Reservations(const Books& books, Drains& drains, Backlog& backlog)
+      : books_(books), drains_(drains), backlog_(backlog) {}
 
   /// For the first job of a line; on a large cluster, for some of those behind it too. Returns
   /// whether the job fits or has been given a reservation.
   bool reserve(const Ticket& ticket, Claim claim);
+  /// Holds the room that a job has now, and room that drains for `closer`, from all that would not
+  /// be gone by `until`. Returns whether the job has such room.
+  bool keep(const Ticket& ticket, DemandId closer, Time until, Time expiry);
   void clear();
   /// The job is about to leave the backlog.
   void forget(const Ticket& ticket);
@@ -46,11 +48,11 @@ class Reservations {
 
   bool admits(const Reservation& reservation, const Ticket& ticket);
   bool extend(Reservation& reservation);
+  void add_to(Reservation& reservation, Site site);
   void list_sites();
 
   const Books& books_;
   Drains& drains_;
-  const Holdouts& holdouts_;
   Backlog& backlog_;
   std::vector<Reservation> held_;
   std::vector<Ticket> drained_;

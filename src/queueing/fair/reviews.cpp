@@ -36,13 +36,14 @@ Reviews::Reviews(const Books& books, const RunTimes& run_times, Standings& stand
       backlog_(backlog),
       moves_(moves),
       drains_(books, run_times),
-      holdouts_(books, drains_, backlog),
-      nodes_(books, drains_, holdouts_, backlog),
+      holdouts_(books, run_times, drains_, backlog),
+      nodes_(books, drains_, backlog),
       quota_(books, drains_, backlog),
       credit_(books, kEffortPerChange, kEffortPerSecond),
       extra_shares_(books.accounts.queues().size()) {}
 
 bool Reviews::is_urgent() const {
+  if (holdouts_.has_news()) return true;
   // On an idle cluster, whatever a hold awaited has ended, and no other change is coming.
   if (books_.accounts.total_used() == Quota{}) return nodes_.count() > 0 || !quota_.empty();
   return expiry().value_or(Time::max()) <= books_.now;
@@ -55,6 +56,7 @@ void Reviews::review() {
   drains_.begin_review();
   nodes_.clear();
   quota_.clear();
+  holdouts_.reserve(nodes_);
   if (books_.accounts.has_limits()) hold_quota_under_caps();
   choose_senior();
   // Quota is settled first, since a job's own fence would hide its nodes from that search.
@@ -136,7 +138,7 @@ void Reviews::reserve_for_senior() {
     const Ticket senior = *senior_;
     const Claim claim{Claim::Kind::kSenior, overdue_since_,
                       standings_.owed(books_.jobs[senior.job].queue)};
-    if (nodes_.is_held_for(senior.job) || nodes_.reserve(senior, claim)) return;
+    if (nodes_.reserve(senior, claim)) return;
     hopeless_[senior.demand] = books_.after(kHopelessFor * run_times_.typical());
     choose_senior();
   }
@@ -183,7 +185,7 @@ void Reviews::reserve_in_turn() {
     const double part = books_.share(ticket->job);
     const bool is_early =
         !moves_ && books_.waited(ticket->job) < part * run_times_.long_wait(ticket->job);
-    if (!is_early && !nodes_.is_held_for(ticket->job)) nodes_.reserve(*ticket, {});
+    if (!is_early) nodes_.reserve(*ticket, {});
   }
 }
 

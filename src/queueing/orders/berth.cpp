@@ -81,6 +81,7 @@ class BerthOrder final : public Order {
     newcomer_.reset();
   }
 
+  /// Returns whether it is worth calling again.
   bool start_one(Starter& starter) {
     const Sizes sizes = backlog_.sizes_that_might_start(starter, reviews_.nodes().all_sites());
     if (sizes == 0) return false;
@@ -88,13 +89,16 @@ class BerthOrder final : public Order {
     reviews_.review();
     backlog_.begin_pass();
     while (const std::optional<Ticket> ticket = next(starter, sizes)) {
+      if (reviews_.holdouts().has_news()) break;
       if (starter.try_start(*ticket, reviews_.nodes().access_for(*ticket))) {
         remove(*ticket);
         return true;
       }
       failed_.insert(ticket->job);
     }
-    return false;
+    if (!reviews_.holdouts().has_news()) return false;
+    reviews_.review();
+    return true;
   }
 
   /// The first that may start, unless room was drained for another, or the senior job may.

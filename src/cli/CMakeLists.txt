@@ -3,7 +3,7 @@ find_package(CLI11 REQUIRED)
 berth_layer(cli
   SOURCES
     command_line.cpp
-    host.cpp nvidia_smi.cpp place.cpp place_flags.cpp turn.cpp
+    host.cpp nesting.cpp nvidia_smi.cpp place.cpp place_flags.cpp turn.cpp
     conflicts.cpp plan.cpp prepare.cpp simulate.cpp simulate_flags.cpp
   PUBLIC berth::sim
   PRIVATE absl::strings berth::formats berth::os berth::report CLI11::CLI11 fmt::fmt)

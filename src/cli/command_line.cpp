@@ -7,8 +7,10 @@
 #include <system_error>
 
 #include <CLI/CLI.hpp>
+#include <absl/strings/numbers.h>
 #include <fmt/core.h>
 
+#include "berth/formats/message.hpp"
 #include "berth/model/input_error.hpp"
 
 namespace berth {
@@ -23,9 +25,22 @@ CLI::Validator not_empty() {
   return {[](const std::string& text) { return text.empty() ? "it is empty" : ""; }, ""};
 }
 
+/// CLI11 would read "010" as octal.
+CLI::Validator in_decimal() {
+  const auto rewrite = [](std::string& text) -> std::string {
+    std::int64_t number = 0;
+    if (!absl::SimpleAtoi(text, &number)) return echo(text) + " is not a whole number in range";
+    text = std::to_string(number);
+    return "";
+  };
+  return {rewrite, ""};
+}
+
 template <class Value, class Bound>
 void add_number(CLI::App& command, const Flag& flag, Value& value, Bound least, Bound most) {
-  CLI::Option* option = add(command, flag, value)->check(CLI::Range(least, most).description(""));
+  CLI::Option* option = add(command, flag, value)
+                            ->transform(in_decimal())
+                            ->check(CLI::Range(least, most).description(""));
   if (static_cast<Bound>(value) >= least) option->capture_default_str();
 }
 
@@ -38,6 +53,14 @@ int take_rest(int argc, char** argv, std::vector<std::string>& words) {
   if (mark + 1 == end) throw InputError("nothing follows --; give a command, or leave it out");
   words.assign(mark + 1, end);
   return static_cast<int>(mark - argv);
+}
+
+/// Whatever else went wrong, such a word is the likely cause: the flags after it are its own.
+void refuse_bare_command(const CLI::App& parser) {
+  const std::vector<std::string> words = parser.remaining();
+  if (words.empty() || words.front().starts_with('-')) return;
+  throw InputError(fmt::format("{} is not a flag; if it starts a command, put -- before it",
+                               echo(words.front())));
 }
 
 }  // namespace
@@ -80,17 +103,20 @@ int run_command_line(std::span<const Command> commands, int argc, char** argv) {
   app.set_version_flag("--version", "berth " BERTH_VERSION);
   app.require_subcommand(0, 1);
   std::map<const CLI::App*, std::function<void()>> actions;
+  const CLI::App* takes_rest = nullptr;
   for (const Command& command : commands) {
     CLI::App* parser = app.add_subcommand(command.name, command.summary);
     FlagSet flags(*parser);
     actions[parser] = command.declare(flags);
     if (flags.rest() && argc > 1 && std::string_view(argv[1]) == command.name) {
+      takes_rest = parser;
       argc = take_rest(argc, argv, *flags.rest());
     }
   }
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
+    if (takes_rest) refuse_bare_command(*takes_rest);
     return app.exit(error) == 0 ? 0 : kExitBadInput;
   }
   if (app.get_subcommands().empty()) {

@@ -1,11 +1,14 @@
 #include "berth/cli/host.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include <absl/strings/str_split.h>
 #include <fmt/format.h>
 
+#include "berth/cli/command_line.hpp"
 #include "berth/cli/nvidia_smi.hpp"
+#include "berth/cli/retry.hpp"
 #include "berth/formats/message.hpp"
 #include "berth/formats/text.hpp"
 #include "berth/formats/topology.hpp"
@@ -18,8 +21,11 @@ namespace {
 
 constexpr const char* kVisible = "CUDA_VISIBLE_DEVICES";
 constexpr const char* kOrder = "CUDA_DEVICE_ORDER";
+/// Long enough for a driver to be reloaded or a GPU reset.
+constexpr std::chrono::minutes kPatience{5};
+constexpr std::chrono::seconds kRetryPause{2};
 
-void bar(GpuStatus& gpu, const char* reason) {
+void bar(GpuStatus& gpu, std::string_view reason) {
   if (gpu.barred.empty()) gpu.barred = reason;
 }
 
@@ -45,10 +51,10 @@ void bar_range(std::string_view word, std::vector<GpuStatus>& gpus) {
 void bar_invisible(std::vector<GpuStatus>& gpus) {
   const std::optional<std::string> list = environment_variable(kVisible);
   if (!list) return;
-  const std::vector<bool> visible =
+  const auto [shown, reason] =
       visible_devices(*list, environment_variable(kOrder).value_or(""), gpus);
   for (std::size_t gpu = 0; gpu < gpus.size(); ++gpu) {
-    if (!visible[gpu]) bar(gpus[gpu], "outside CUDA_VISIBLE_DEVICES");
+    if (!shown[gpu]) bar(gpus[gpu], reason);
   }
 }
 
@@ -75,31 +81,42 @@ GpuHost::GpuHost(const PlaceFlags& flags) : flags_(flags) {
     surveyed_ = is_here() && !is_amd(*links_) && has_nvidia_smi();
   }
   if (!surveyed_ && !flags.command.empty()) refuse_amd_limits();
-  look_again();
+  look(std::chrono::minutes(0));
 }
 
 bool GpuHost::is_here() const {
   return flags_.topology.empty() || !flags_.command.empty() || flags_.wait;
 }
 
-void GpuHost::look_again() {
+void GpuHost::look_again() { look(kPatience); }
+
+void GpuHost::look(std::chrono::minutes patience) {
   if (surveyed_) {
-    Inventory inventory = ask_nvidia_smi(links_, std::chrono::seconds(flags_.smi_timeout));
+    const auto ask = [this] {
+      return ask_nvidia_smi(links_, std::chrono::seconds(flags_.smi_timeout));
+    };
+    const auto note = [&](const std::runtime_error& error) {
+      if (flags_.quiet || std::exchange(has_noted_failure_, true)) return;
+      print_note(fmt::format("{}. Still waiting, and trying again for up to {} minutes",
+                             error.what(), patience.count()));
+    };
+    Inventory inventory = keep_trying(patience, kRetryPause, ask, note);
     links_ = std::move(inventory.links);
     gpus_ = std::move(inventory.gpus);
   } else {
     gpus_.assign(links_->gpus, {});
   }
-  if (flags_.by_number && std::ranges::any_of(gpus_, &GpuStatus::lost)) {
+  if (const std::string_view gap = gap_in_numbers(gpus_); flags_.by_number && !gap.empty()) {
     throw InputError(
-        "--by-number: CUDA may have shifted its numbers past a lost GPU; leave it out");
+        fmt::format("--by-number: CUDA may have shifted its numbers past {}; leave it out", gap));
   }
   for (const std::string& list : flags_.busy) {
     for (const auto word : absl::StrSplit(list, absl::ByAnyChar(" \t\r\n;"), absl::SkipEmpty())) {
       bar_range({word.data(), word.size()}, gpus_);
     }
   }
-  bar_invisible(gpus_);
+  // A file may be a saved copy of this machine's links, but a name alone is only an example.
+  if (is_here() || !find_machine(flags_.topology)) bar_invisible(gpus_);
 }
 
 void GpuHost::show_only(GpuSpan chosen) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <memory>
 #include <string>
 #include <vector>
@@ -25,6 +26,7 @@ class GpuHost {
   const LinkGraph& links() const { return *links_; }
   /// Those named by --busy or outside CUDA_VISIBLE_DEVICES are barred.
   const std::vector<GpuStatus>& gpus() const { return gpus_; }
+  /// Bears with nvidia-smi for some minutes if it fails, as it has answered before.
   void look_again();
 
   /// Sets this process's environment so that CUDA shows just these GPUs, in this order.
@@ -32,9 +34,11 @@ class GpuHost {
 
  private:
   bool names_by_number() const { return flags_.by_number || !surveyed_; }
+  void look(std::chrono::minutes patience);
 
   const PlaceFlags& flags_;
   bool surveyed_ = true;
+  bool has_noted_failure_ = false;
   std::shared_ptr<const LinkGraph> links_;
   std::vector<GpuStatus> gpus_;
 };

@@ -6,6 +6,7 @@
 #include <absl/strings/ascii.h>
 #include <fmt/format.h>
 
+#include "berth/cli/nesting.hpp"
 #include "berth/formats/text.hpp"
 #include "berth/formats/topology.hpp"
 #include "berth/model/input_error.hpp"
@@ -88,7 +89,8 @@ Inventory ask_nvidia_smi(std::shared_ptr<const LinkGraph> links, std::chrono::se
   constexpr std::string_view kRemedy = "check the driver";
   const bool any_lost = mentions_lost_gpu(listed.text);
   if (!succeeded(listed) && !any_lost) fail(listed, "list of GPUs", kRemedy);
-  std::vector<GpuStatus> gpus = parse_gpu_status(listed.text, processes.text);
+  std::vector<GpuStatus> gpus =
+      parse_gpu_status(listed.text, processes.text, enclosing_processes());
   if (gpus.empty()) fail(listed, "list of GPUs", kRemedy);
   if (!succeeded(processes) && !mentions_lost_gpu(processes.text)) {
     fail(processes, "list of processes", kRemedy);

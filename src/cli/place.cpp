@@ -8,9 +8,11 @@
 
 #include "berth/cli/command_line.hpp"
 #include "berth/cli/host.hpp"
+#include "berth/cli/nvidia_smi.hpp"
 #include "berth/cli/turn.hpp"
 #include "berth/formats/message.hpp"
 #include "berth/formats/spelling.hpp"
+#include "berth/formats/topology.hpp"
 #include "berth/model/input_error.hpp"
 #include "berth/model/named.hpp"
 #include "berth/model/text.hpp"
@@ -77,9 +79,22 @@ std::string report(const GpuHost& host, const std::vector<GpuStatus>& gpus, Choo
   return json ? format_json(chosen) : format_text(chosen);
 }
 
+void print_topology(const PlaceFlags& flags) {
+  if (!flags.command.empty() || flags.wait) {
+    throw InputError("--print-topology chooses no GPUs; leave out --wait and any command");
+  }
+  const std::chrono::seconds limit(flags.smi_timeout);
+  print_results(flags.topology.empty() ? topology_json(*ask_nvidia_smi(nullptr, limit).links)
+                                       : topology_json(read_topology(flags.topology)));
+}
+
 }  // namespace
 
 void run_place(const PlaceFlags& flags) {
+  if (flags.print_topology) {
+    print_topology(flags);
+    return;
+  }
   if (flags.gpus == 0) throw InputError("--gpus is missing; say how many, as in --gpus 2");
   const Wish wish{flags.gpus, objective_named(flags.objective), !flags.command.empty(), flags.wait};
   if (wish.claim) {

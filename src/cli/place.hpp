@@ -16,6 +16,7 @@ struct PlaceFlags {
   int smi_timeout = 30;
   bool json = false;
   bool quiet = false;
+  bool print_topology = false;
   std::vector<std::string> command{};
 };
 

@@ -44,6 +44,7 @@ std::function<void()> declare(FlagSet& set) {
   set.group("Outputs");
   set.toggle("--json", flags->json, "Print the choice as JSON");
   set.toggle("--quiet", flags->quiet, "Before a command, print only errors");
+  set.toggle("--print-topology", flags->print_topology, "Print the links as JSON; choose nothing");
   set.rest(flags->command);
   set.footer(help());
   return [flags] { run_place(*flags); };

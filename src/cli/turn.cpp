@@ -3,26 +3,33 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include <absl/strings/str_split.h>
 #include <fmt/format.h>
 
+#include "berth/cli/nesting.hpp"
 #include "berth/os/programs.hpp"
 
 namespace berth {
 namespace {
 
 constexpr const char* kFolderVariable = "BERTH_CLAIMS_DIR";
-constexpr const char* kEnclosingVariable = "BERTH_CLAIM";
 /// Not under TMPDIR, which differs between users, nor /dev/shm, where systemd removes a user's
 /// files when they log out.
 constexpr const char* kDefaultFolder = "/tmp/berth-claims";
 /// Nothing tells of the end of a process that berth did not start, so the first in line asks this
 /// often. The nth asks n times less often, which keeps a long line cheap.
 constexpr std::chrono::seconds kInterval{2};
+/// A command's workers and memory take a moment to go once it has ended. What stays longer has been
+/// left behind.
+constexpr std::chrono::seconds kGrace{5};
 
 std::string claims_folder() {
   const std::string folder = environment_variable(kFolderVariable).value_or("");
   return folder.empty() ? kDefaultFolder : folder;
+}
+
+std::string in_words(const Process& process) {
+  return fmt::format("process {}{}", process.pid,
+                     is_foreign(process) ? " of another container" : "");
 }
 
 bool is_free(const GpuStatus& gpu) { return gpu.barred.empty() && gpu.busy.empty(); }
@@ -51,10 +58,7 @@ GpuList free_gpus(const std::vector<GpuStatus>& gpus) {
 }
 
 Turn::Turn(Chooser& chooser, const Wish& wish)
-    : chooser_(chooser),
-      wish_(wish),
-      enclosing_(absl::StrSplit(environment_variable(kEnclosingVariable).value_or(""), ',',
-                                absl::SkipEmpty())) {}
+    : chooser_(chooser), wish_(wish), enclosing_(enclosing_claims()) {}
 
 /// In the order of the line. Leaves out this process's claims and those that it runs under.
 std::vector<Turn::Other> Turn::read_others(const Board& board) {
@@ -71,8 +75,8 @@ std::vector<Turn::Other> Turn::read_others(const Board& board) {
     std::optional<GpuClaim> claim = parse_claim(notice.text);
     if (!claim) {
       throw std::runtime_error(
-          fmt::format("{} is damaged or from another version of berth, and process {} still runs",
-                      notice.name, notice.process.pid));
+          fmt::format("{} is damaged or from another version of berth, and {} still runs",
+                      notice.name, in_words(notice.process)));
     }
     others.push_back({std::move(notice), std::move(*claim)});
   }
@@ -89,7 +93,7 @@ void Turn::give_way(const Other& waiter, GpuSpan wanted, std::vector<GpuStatus>&
     kept = chooser_.choose(kept, static_cast<int>(waiter.claim.count)).ring.gpus;
   }
   for (const std::size_t gpu : kept) {
-    gpus[gpu].busy = fmt::format("kept for process {}, which waits", waiter.notice.process.pid);
+    gpus[gpu].busy = fmt::format("kept for {}, which waits", in_words(waiter.notice.process));
   }
 }
 
@@ -98,10 +102,11 @@ void Turn::give_way(const Other& waiter, GpuSpan wanted, std::vector<GpuStatus>&
 GpuList Turn::worth_waiting_for(const std::vector<GpuStatus>& gpus) const {
   GpuList usable;
   int in_reach = 0;
+  const Clock::time_point now = Clock::now();
   for (std::size_t gpu = 0; gpu < gpus.size(); ++gpu) {
     if (!gpus[gpu].barred.empty()) continue;
     usable.push_back(gpu);
-    if (claimed_[gpu] || gpus[gpu].busy.empty()) ++in_reach;
+    if (ours_until_[gpu] > now || gpus[gpu].busy.empty()) ++in_reach;
   }
   return in_reach >= wish_.count ? usable : GpuList{};
 }
@@ -113,26 +118,30 @@ void Turn::post(const Board& board, bool granted, GpuSpan which,
   posting_ = board.post(format_claim(claim));
 }
 
-std::optional<Choice> Turn::try_on(const Board& board, std::vector<GpuStatus>& gpus) {
-  const std::vector<Other> others = read_others(board);
-  if (ticket_ == 0) ticket_ = 1 + (others.empty() ? 0 : others.back().claim.ticket);
-  watched_.clear();
-  const auto watch = [this](const Notice& notice) {
-    if (notice.state != ProcessState::kUnseen) watched_.push_back(notice.process);
-  };
+void Turn::watch(const Notice& notice) {
+  if (notice.state != ProcessState::kUnseen) watched_.push_back(notice.process);
+}
 
-  claimed_.resize(gpus.size());
-  for (const std::size_t gpu : free_gpus(gpus)) claimed_[gpu] = false;
+/// Marks the GPUs that other commands run on.
+void Turn::mark_claimed(std::span<const Other> others, std::vector<GpuStatus>& gpus) {
+  ours_until_.resize(gpus.size(), Clock::time_point::min());
+  const Clock::time_point lapse = Clock::now() + kGrace;
+  for (std::size_t gpu = 0; gpu < gpus.size(); ++gpu) {
+    ours_until_[gpu] =
+        is_free(gpus[gpu]) ? Clock::time_point::min() : std::min(ours_until_[gpu], lapse);
+  }
   for (const auto& [notice, claim] : others) {
     if (!claim.granted) continue;
     watch(notice);
     for (const std::size_t gpu : gpus_of(claim, gpus)) {
-      gpus[gpu].busy = fmt::format("claimed by process {}", notice.process.pid);
-      claimed_[gpu] = true;
+      gpus[gpu].busy = "claimed by " + in_words(notice.process);
+      ours_until_[gpu] = Clock::time_point::max();
     }
   }
-  const GpuList awaited = worth_waiting_for(gpus);
+}
 
+/// Marks the GPUs that waiters ahead in line have first call on.
+void Turn::mark_kept(std::span<const Other> others, std::vector<GpuStatus>& gpus) {
   ahead_ = 0;
   std::size_t rivals = 0;
   for (const Other& other : others) {
@@ -152,6 +161,15 @@ std::optional<Choice> Turn::try_on(const Board& board, std::vector<GpuStatus>& g
   if (rivals >= gpus.size() && watched_.size() > gpus.size()) {
     watched_.erase(watched_.begin(), watched_.end() - std::ssize(gpus));
   }
+}
+
+std::optional<Choice> Turn::try_on(const Board& board, std::vector<GpuStatus>& gpus) {
+  const std::vector<Other> others = read_others(board);
+  if (ticket_ == 0) ticket_ = 1 + (others.empty() ? 0 : others.back().claim.ticket);
+  watched_.clear();
+  mark_claimed(others, gpus);
+  const GpuList awaited = worth_waiting_for(gpus);
+  mark_kept(others, gpus);
 
   const GpuList free = free_gpus(gpus);
   if (std::ssize(free) < wish_.count) {
@@ -176,10 +194,6 @@ std::optional<Choice> Turn::try_for(std::vector<GpuStatus>& gpus) {
 
 void Turn::sleep() const { sleep_until_any_ends(watched_, kInterval * (1 + ahead_)); }
 
-void Turn::hand_down() const {
-  std::vector<std::string> names = enclosing_;
-  names.push_back(posting_->name());
-  set_environment_variable(kEnclosingVariable, fmt::to_string(fmt::join(names, ",")));
-}
+void Turn::hand_down() const { hand_down_claim(posting_->name()); }
 
 }  // namespace berth

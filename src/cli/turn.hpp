@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -43,12 +44,17 @@ class Turn {
   void hand_down() const;
 
  private:
+  using Clock = std::chrono::steady_clock;
+
   struct Other {
     Notice notice{};
     GpuClaim claim{};
   };
 
   std::vector<Other> read_others(const Board& board);
+  void watch(const Notice& notice);
+  void mark_claimed(std::span<const Other> others, std::vector<GpuStatus>& gpus);
+  void mark_kept(std::span<const Other> others, std::vector<GpuStatus>& gpus);
   void give_way(const Other& waiter, GpuSpan wanted, std::vector<GpuStatus>& gpus);
   GpuList worth_waiting_for(const std::vector<GpuStatus>& gpus) const;
   void post(const Board& board, bool granted, GpuSpan which, const std::vector<GpuStatus>& gpus);
@@ -63,8 +69,8 @@ class Turn {
   /// Zero until the board is first read.
   std::uint64_t ticket_ = 0;
   std::unique_ptr<Posting> posting_;
-  /// By GPU: it has been claimed since it was last seen free, so whatever uses it came from berth.
-  std::vector<bool> claimed_;
+  /// By GPU: until when its use counts as that of a berth command, which can be expected to end.
+  std::vector<Clock::time_point> ours_until_;
   /// The processes whose end may make room.
   std::vector<Process> watched_;
   std::size_t ahead_ = 0;

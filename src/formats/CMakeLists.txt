@@ -9,7 +9,7 @@ berth_layer(formats
           fields.cpp gangs.cpp inputs.cpp jobs.cpp message.cpp named_resources.cpp nodes.cpp
           quantity.cpp queue_directory.cpp queue_file.cpp quotas.cpp record.cpp sheet.cpp span.cpp
           spelling.cpp splitter.cpp text.cpp yaml_map.cpp yaml_table.cpp yaml_tree.cpp
-          amd_smi.cpp closeness.cpp link_matrix.cpp nvidia_smi.cpp short_form.cpp tiers.cpp
+          amd_smi.cpp closeness.cpp link_matrix.cpp nvidia_smi.cpp paste.cpp short_form.cpp tiers.cpp
           topology.cpp topology_json.cpp topology_shelf.cpp topology_writer.cpp
           claim.cpp gpu_status.cpp visible_devices.cpp
   PUBLIC berth::os berth::sim berth::topology

@@ -3,12 +3,14 @@
 
 #include <algorithm>
 #include <array>
+#include <span>
 #include <string>
 #include <vector>
 
 #include <fmt/format.h>
 
 #include "berth/formats/link_matrix.hpp"
+#include "berth/formats/paste.hpp"
 #include "berth/formats/spelling.hpp"
 #include "berth/formats/text.hpp"
 
@@ -16,7 +18,7 @@ namespace berth {
 namespace {
 
 constexpr std::string_view kCopyItAll =
-    "copy the whole output of rocm-smi --showtopo or amd-smi topology";
+    "copy the whole output of rocm-smi --showtopo or amd-smi topology, unwrapped";
 
 /// The driver's weight for each XGMI link on a route, and for PCIe to a CPU and down again.
 constexpr int kXgmiWeight = 15;
@@ -31,6 +33,14 @@ constexpr std::array kTitles{"linktypebetweentwogpus linktypetable",
                              "weightbetweentwogpus weighttable", "hopsbetweentwogpus hopstable",
                              "bandwidth numabwtable"};
 
+/// Of a squashed line.
+std::optional<std::size_t> title_of(std::string_view key) {
+  const auto* const title =
+      std::ranges::find_if(kTitles, [&](const char* titles) { return is_one_of(key, titles); });
+  return title == kTitles.end() ? std::nullopt
+                                : std::optional<std::size_t>(title - kTitles.begin());
+}
+
 class Lines {
  public:
   explicit Lines(std::string_view text) : rest_(text) {}
@@ -40,8 +50,7 @@ class Lines {
     while (!rest_.empty()) {
       const std::string_view line = take_line(rest_);
       ++number_;
-      if (std::ranges::any_of(line, [](char c) { return is_letter(c) || is_digit(c); }))
-        return line;
+      if (has_words(line)) return line;
     }
     return {};
   }
@@ -59,6 +68,19 @@ struct Square {
   std::vector<std::size_t> lines{};
 };
 
+/// Refuses the text if the row of `label` is not the next line, but comes before the next table.
+void check_unwrapped(std::string_view file, Lines lines, std::string_view label,
+                     std::span<const std::string_view> labels) {
+  std::optional<std::size_t> stray;
+  for (std::string_view line; !(line = lines.next()).empty();) {
+    std::string_view cells = line;
+    const std::string_view first = take_cell(cells);
+    if (first == label && stray) refuse({file, *stray}, kWrapped);
+    if (std::ranges::count(labels, first) > 0 || title_of(squashed(line))) return;
+    if (!stray) stray = lines.number();
+  }
+}
+
 Square read_square(std::string_view file, Lines& lines) {
   Square square;
   std::string_view line = lines.next();
@@ -71,12 +93,16 @@ Square read_square(std::string_view file, Lines& lines) {
     refuse({file, lines.number()},
            fmt::format("the table is truncated: it has no header; {}", kCopyItAll));
   }
-  for (const std::string_view label : square.labels) {
+  check_unwrapped(file, lines, square.labels.front(), square.labels);
+  for (std::size_t row = 0; row < square.labels.size(); ++row) {
+    const std::string_view label = square.labels[row];
     line = lines.next();
     const Location where{file, lines.number(), label};
     if (take_cell(line) != label) {
       refuse(where, fmt::format("the table is truncated: this GPU has no row; {}", kCopyItAll));
     }
+    if (row + 1 < square.labels.size())
+      check_unwrapped(file, lines, square.labels[row + 1], square.labels);
     square.lines.push_back(where.line);
     for (const std::string_view peer : square.labels) {
       if (!square.cells.emplace_back(take_cell(line)).empty()) continue;
@@ -108,14 +134,13 @@ class Tables {
   void read(Lines& lines) {
     for (std::string_view line; !(line = lines.next()).empty();) {
       const std::string key = squashed(line);
-      const auto* const title =
-          std::ranges::find_if(kTitles, [&](const char* titles) { return is_one_of(key, titles); });
-      if (title == kTitles.end()) {
+      const std::optional<std::size_t> title = title_of(key);
+      if (!title) {
         read_numa_node(line, key);
         continue;
       }
       const Location where{file_, lines.number()};
-      Square& square = squares_.at(title - kTitles.begin());
+      Square& square = squares_.at(*title);
       if (!square.labels.empty()) refuse(where, "this table is given twice; give one machine's");
       square = read_square(file_, lines);
       if (labels_.empty()) labels_ = square.labels;

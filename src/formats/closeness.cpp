@@ -19,13 +19,16 @@ std::optional<int> level_of(const Record& record, Field field, const Cluster& cl
     names.push_back(cluster.name_of_level(level));
     if (squashed(names.back()) == key) return level;
   }
-  if (cluster.tiers.empty()) {
-    record.refuse(field,
-                  "is no tier, as the cluster has none; use node, or give it some, as in "
-                  "128x8,leaf=16 or with a leaf column");
+  try {
+    record.refuse(
+        field,
+        cluster.tiers.empty()
+            ? "is no tier, as the cluster has none; use node, or give it some, as in "
+              "128x8,leaf=16 or with a leaf column"
+            : fmt::format("is no tier of the cluster; use one of: {}", fmt::join(names, ", ")));
+  } catch (const InputError& error) {
+    throw UnknownTier(error);
   }
-  record.refuse(field,
-                fmt::format("is no tier of the cluster; use one of: {}", fmt::join(names, ", ")));
 }
 
 Closeness closeness_in(const Record& record, Field require, Field prefer, const Cluster& cluster) {

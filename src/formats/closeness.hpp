@@ -4,8 +4,15 @@
 
 #include "berth/formats/record.hpp"
 #include "berth/model/demand.hpp"
+#include "berth/model/input_error.hpp"
 
 namespace berth {
+
+/// A job names a tier that the cluster lacks, which may be the fault of either file.
+class UnknownTier : public InputError {
+ public:
+  explicit UnknownTier(const InputError& error) : InputError(error) {}
+};
 
 /// Of the whole job.
 Closeness closeness_of(const Record& record, const Cluster& cluster);

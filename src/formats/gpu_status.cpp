@@ -10,6 +10,7 @@
 
 #include "berth/formats/message.hpp"
 #include "berth/formats/text.hpp"
+#include "berth/model/cluster.hpp"
 
 namespace berth {
 namespace {
@@ -26,9 +27,6 @@ constexpr double kDesktopProcessMemory = 512;
 /// while the driver scrubs its memory.
 constexpr double kWorkingPercent = 20;
 constexpr double kNoContextMemory = 64;
-
-/// No machine has nearly so many, and the index sizes a vector.
-constexpr double kMaxIndex = 4095;
 
 /// Only the last cell, a name, may hold commas.
 template <std::size_t Count>
@@ -54,30 +52,35 @@ bool is_fault(std::string_view cell) {
   return cell == "[GPU is lost]" || cell == "[GPU requires reset]" || cell == "[Unknown Error]";
 }
 
+struct Row {
+  GpuStatus status = lost_gpu();
+  bool display = false;
+  double used = 0;
+  double total = 0;
+  double percent = 0;
+};
+
 /// In a container, nvidia-smi may list no processes, so memory and activity must tell.
-std::string unseen_use(double used, double total, double percent, bool display) {
-  if (used > std::max(kIdleMemory, display ? kDesktopShare * total : 0)) {
-    return fmt::format("{:.0f} MiB in use", used);
+std::string unseen_use(const Row& row) {
+  if (row.used > std::max(kIdleMemory, row.display ? kDesktopShare * row.total : 0)) {
+    return fmt::format("{:.0f} MiB in use", row.used);
   }
-  if (!display && used > kNoContextMemory && percent >= kWorkingPercent) {
-    return fmt::format("{:.0f}% active", percent);
+  if (!row.display && row.used > kNoContextMemory && row.percent >= kWorkingPercent) {
+    return fmt::format("{:.0f}% active", row.percent);
   }
   return "";
 }
 
-struct Row {
-  GpuStatus status = lost_gpu();
-  bool display = false;
-};
-
 void read_gpu(std::string_view line, std::vector<Row>& rows) {
-  const auto cells = cells_of<11>(line);
-  const auto [index, uuid, bus_id, used, total, percent, mode, mig, display, power, model] = cells;
+  auto cells = cells_of<11>(line);
+  auto& [index, uuid, bus_id, used, total, percent, mode, mig, display, power, model] = cells;
   const std::optional<double> number = plain_integer(index);
-  if (!number || *number > kMaxIndex || *number < static_cast<double>(rows.size())) {
+  if (!number || *number >= kMaxGpusPerNode || *number < static_cast<double>(rows.size())) {
     throw std::runtime_error(fmt::format("nvidia-smi gave the index {} out of turn", echo(index)));
   }
   rows.resize(static_cast<std::size_t>(*number) + 1);
+  // A GPU that works may still fail to give this one figure.
+  if (percent == "[Unknown Error]") percent = "[N/A]";
   if (std::ranges::any_of(cells, is_fault)) return;
 
   Row& row = rows.back();
@@ -85,20 +88,31 @@ void read_gpu(std::string_view line, std::vector<Row>& rows) {
   row.status = {is_uuid(uuid) ? std::string(uuid) : "", std::string(bus_id), std::string(model)};
   if (row.status.uuid.empty()) row.status.barred = "nvidia-smi gives no UUID";
   if (mode == "Prohibited") row.status.barred = "compute is prohibited";
-  if (mig == "Enabled") row.status.barred = "split by MIG";
+  row.status.split = mig == "Enabled";
+  if (row.status.split) row.status.barred = "split by MIG";
   const auto amount = [](std::string_view cell) { return plain_integer(cell).value_or(0); };
-  row.status.busy = unseen_use(amount(used), amount(total), amount(percent), row.display);
+  row.used = amount(used);
+  row.total = amount(total);
+  row.percent = amount(percent);
 }
 
-void read_process(std::string_view line, std::vector<Row>& rows) {
+void read_process(std::string_view line, std::span<const int> excused, std::vector<Row>& rows) {
   const auto [uuid, pid, memory, path] = cells_of<4>(line);
   // The MPS server stays on its GPUs while it has no clients.
   if (path.ends_with("nvidia-cuda-mps-server")) return;
   // Where no process's memory is given, as under WSL, the GPU's own total decides for a desktop.
   const bool small = plain_integer(memory).value_or(0) < kDesktopProcessMemory;
+  const std::optional<double> id = plain_integer(pid);
+  const bool is_excused = std::ranges::any_of(excused, [&](int each) { return id == each; });
   for (Row& row : rows) {
-    if (row.status.uuid != uuid || (row.display && small)) continue;
-    row.status.busy = plain_integer(pid) ? fmt::format("used by process {}", pid) : "in use";
+    if (row.status.uuid != uuid) continue;
+    if (is_excused) {
+      // Any of the activity may be its own, and so may any memory if it has no figure.
+      row.used -= plain_integer(memory).value_or(row.used);
+      row.percent = 0;
+    } else if (!row.display || !small) {
+      row.status.busy = id ? fmt::format("used by process {}", pid) : "in use";
+    }
   }
 }
 
@@ -111,7 +125,8 @@ bool mentions_lost_gpu(std::string_view output) {
 
 GpuStatus lost_gpu() { return {.lost = true, .barred = "lost, or in need of a reset"}; }
 
-std::vector<GpuStatus> parse_gpu_status(std::string_view gpus, std::string_view processes) {
+std::vector<GpuStatus> parse_gpu_status(std::string_view gpus, std::string_view processes,
+                                        std::span<const int> excused) {
   std::vector<Row> rows;
   while (!gpus.empty()) {
     const std::string_view line = trimmed(take_line(gpus));
@@ -119,11 +134,14 @@ std::vector<GpuStatus> parse_gpu_status(std::string_view gpus, std::string_view 
   }
   while (!processes.empty()) {
     const std::string_view line = trimmed(take_line(processes));
-    if (line.starts_with("GPU-")) read_process(line, rows);
+    if (line.starts_with("GPU-")) read_process(line, excused, rows);
   }
   std::vector<GpuStatus> statuses;
   statuses.reserve(rows.size());
-  for (Row& row : rows) statuses.push_back(std::move(row.status));
+  for (Row& row : rows) {
+    if (row.status.busy.empty()) row.status.busy = unseen_use(row);
+    statuses.push_back(std::move(row.status));
+  }
   return statuses;
 }
 

@@ -3,11 +3,13 @@
 #include <filesystem>
 #include <optional>
 
+#include "berth/formats/closeness.hpp"
 #include "berth/formats/jobs.hpp"
 #include "berth/formats/named_resources.hpp"
 #include "berth/formats/nodes.hpp"
 #include "berth/formats/queue_file.hpp"
 #include "berth/formats/short_form.hpp"
+#include "berth/formats/tiers.hpp"
 #include "berth/model/input_error.hpp"
 #include "berth/os/read_file.hpp"
 
@@ -46,8 +48,12 @@ Inputs read_rows(Sheets sheets) {
     queues = QueueDirectory(sheets.queues->queues);
   }
   Splitter splitter(cluster);
-  if (sheets.jobs) inputs.jobs = read_jobs(*sheets.jobs, splitter, queues, inputs.notes);
-  if (sheets.history) inputs.history = read_jobs(*sheets.history, splitter, {}, inputs.notes);
+  try {
+    if (sheets.jobs) inputs.jobs = read_jobs(*sheets.jobs, splitter, queues, inputs.notes);
+    if (sheets.history) inputs.history = read_jobs(*sheets.history, splitter, {}, inputs.notes);
+  } catch (const UnknownTier& error) {
+    throw InputError(error.what() + (sheets.nodes ? ignored_as_tiers(*sheets.nodes) : ""));
+  }
   return inputs;
 }
 

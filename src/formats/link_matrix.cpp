@@ -63,9 +63,10 @@ std::optional<int> take_index(std::string_view& text) {
 }
 
 std::optional<Link> take_link(std::string_view& text) {
+  const char initial = text.empty() ? ' ' : absl::ascii_toupper(text[0]);
   for (const auto& [name, path] : kPathNames) {
     std::string_view rest = text;
-    if (!take_word(rest, name)) continue;
+    if (name[0] != initial || !take_word(rest, name)) continue;
     const int lanes = is_fabric(path) ? take_index(rest).value_or(path == Path::kXgmi ? 1 : 0) : 1;
     if (lanes < 1 || lanes > kMaxLanes) return std::nullopt;
     text = rest;
@@ -89,12 +90,17 @@ LinkGraph blank_graph(const Location& where, std::size_t gpus) {
 }
 
 void check_symmetry(const LinkGraph& graph, absl::FunctionRef<Location(std::size_t)> row) {
-  for (int a = 0; a < graph.gpus; ++a) {
-    for (int b = 0; b < a; ++b) {
-      if (graph.link(a, b) == graph.link(b, a)) continue;
-      refuse(row(a), fmt::format("the matrix is not symmetric: GPU{0} to GPU{1} is {2}, but GPU{1} "
-                                 "to GPU{0} is {3}; make them the same",
-                                 a, b, in_words(graph.link(a, b)), in_words(graph.link(b, a))));
+  // A few columns at a time, so that each line of the cache is fetched once.
+  constexpr int kBand = 8;
+  for (int first = 0; first < graph.gpus; first += kBand) {
+    for (int a = first; a < graph.gpus; ++a) {
+      for (int b = first; b < std::min(a, first + kBand); ++b) {
+        if (graph.link(a, b) == graph.link(b, a)) continue;
+        refuse(row(a),
+               fmt::format("the matrix is not symmetric: GPU{0} to GPU{1} is {2}, but GPU{1} "
+                           "to GPU{0} is {3}; make them the same",
+                           a, b, in_words(graph.link(a, b)), in_words(graph.link(b, a))));
+      }
     }
   }
 }

@@ -1,6 +1,6 @@
 // `nvidia-smi topo -m`, as it is printed and as it is pasted. Tabs get lost or doubled, so cells
-// are told apart by what they hold. The GPUs' block must be whole; NICs and affinities are kept
-// where they can be read.
+// are told apart by what they hold. The GPUs' block must be whole; NICs and affinities may be
+// missing, but not garbled.
 
 #include <algorithm>
 #include <string>
@@ -10,6 +10,7 @@
 #include <fmt/format.h>
 
 #include "berth/formats/link_matrix.hpp"
+#include "berth/formats/paste.hpp"
 #include "berth/formats/text.hpp"
 #include "berth/model/text.hpp"
 
@@ -17,6 +18,8 @@ namespace berth {
 namespace {
 
 constexpr std::string_view kCopyItAll = "copy the whole output of nvidia-smi topo -m";
+/// After a row's links. There are three, and people add a column or two of their own.
+constexpr std::size_t kMostLastCells = 64;
 
 /// Removes `line` through its first name such as "GPU3", so that a prompt or a log's prefix is
 /// passed over. Those often hold a host's name, such as "gpu01" or "gpu3:".
@@ -42,11 +45,22 @@ bool starts_with_links(std::string_view cells) {
   return cells.empty() || !is_letter(cells[0]) || take_word(cells, "X") || take_link(cells);
 }
 
+/// Removes `cell` if `cells` starts with it, and its number does not run on.
+bool take_again(std::string_view& cells, std::string_view cell) {
+  if (cell.empty() || cells.size() <= cell.size() || is_digit(cells[cell.size()])) return false;
+  // So few bytes are not worth the call to memcmp that `take` would make.
+  if (std::ranges::mismatch(cell, cells).in1 != cell.end()) return false;
+  cells.remove_prefix(cell.size());
+  return true;
+}
+
 struct Header {
   std::size_t gpus = 0;
   std::vector<std::string> nics{};
   /// Of "CPU Affinity", "NUMA Affinity" and "GPU NUMA ID", which drivers gained in that order.
   std::size_t affinities = 0;
+  /// Other headings follow those.
+  bool has_extras = false;
   /// A spreadsheet has been at it, and a comma may end a list of CPUs.
   bool has_commas = false;
 };
@@ -68,17 +82,46 @@ Header to_header(const Location& where, std::string_view line) {
     if (std::string_view word = cell; take_word(word, "CPU")) {
       header.affinities = 1;
     } else if (header.affinities == 0 && is_letter(cell[0]) && is_plain_name(cell)) {
+      if (header.nics.size() == kMaxNics)
+        refuse(where, fmt::format("over {} NICs; remove some", kMaxNics));
       header.nics.emplace_back(cell);
+    } else if (header.affinities > 0 && is_letter(cell[0])) {
+      header.has_extras |= !take_word(word, "AFFINITY") && !is_one_of(cell, "numa gpu id");
     }
     for (std::string_view word = cell; header.affinities > 0 && !word.empty();
          word.remove_prefix(word.empty() ? 0 : 1)) {
       if (take_word(word, "NUMA")) ++header.affinities;
     }
   }
-  if (header.nics.size() > kMaxNics) {
-    refuse(where, fmt::format("over {} NICs; remove some", kMaxNics));
-  }
   return header;
+}
+
+bool is_absent(std::string_view cell) { return is_one_of(cell, "n/a [n/a] - -1"); }
+
+struct Affinity {
+  std::optional<int> first{};
+  bool is_range = false;
+};
+
+/// Of a list such as "0-19,40-59".
+Affinity to_affinity(const Location& where, std::string_view heading, std::string_view cell) {
+  if (is_absent(cell)) return {};
+  std::string_view rest = cell;
+  const Affinity affinity{take_index(rest), take(rest, "-")};
+  if (!affinity.first || (affinity.is_range && !take_index(rest)) ||
+      (!rest.empty() && is_letter(rest[0]))) {
+    refuse(where, fmt::format("has {} under {}, where numbers or N/A should be; {}", echo(cell),
+                              heading, kCopyItAll));
+  }
+  return affinity;
+}
+
+/// Refuses the text if the first line with words in `below`, which follows line `above`, passes
+/// `continues`.
+void check_unwrapped(Location above, std::string_view below, bool (*continues)(std::string_view)) {
+  std::string_view line;
+  for (; !below.empty() && !has_words(line); ++above.line) line = take_line(below);
+  if (continues(line)) refuse(above, kWrapped);
 }
 
 class Matrix {
@@ -94,6 +137,8 @@ class Matrix {
     }
   }
 
+  std::size_t gpus() const { return header_.gpus; }
+
   void add_row(std::size_t line, std::size_t gpu, std::string_view cells) {
     const std::string name = fmt::format("GPU{}", gpu);
     const Location where{where_.file, line, name};
@@ -108,7 +153,7 @@ class Matrix {
     lines_[gpu] = line;
     take_links(where, gpu, cells);
     take_nics(gpu, cells);
-    read_affinities(gpu, cells);
+    read_affinities(where, gpu, cells);
   }
 
   /// "NIC0: mlx5_0".
@@ -135,7 +180,16 @@ class Matrix {
 
  private:
   void take_links(const Location& where, std::size_t gpu, std::string_view& cells) {
+    Link* const row = &graph_.links[gpu * header_.gpus];
+    // Most cells repeat the one before, with its gap, and need only be compared with it.
+    std::string_view last;
     for (std::size_t peer = 0; peer < header_.gpus; ++peer) {
+      if (peer != gpu && take_again(cells, last)) {
+        row[peer] = row[peer - 1];
+        continue;
+      }
+      const std::string_view before = cells;
+      last = {};
       skip_gap(cells);
       if (cells.empty()) {
         refuse(where, fmt::format("the row is truncated: it ends before GPU{}; {}, with its lines "
@@ -149,7 +203,8 @@ class Matrix {
                           "has {} under GPU{}, where {} should be; {}", echo(take_cell(cells)),
                           peer, peer == gpu ? "X" : "NV#, PIX, PXB, PHB, NODE or SYS", kCopyItAll));
       }
-      graph_.links[gpu * header_.gpus + peer] = *link;
+      row[peer] = *link;
+      last = before.substr(0, before.size() - cells.size());
     }
   }
 
@@ -169,18 +224,31 @@ class Matrix {
     }
   }
 
-  void read_affinities(std::size_t gpu, std::string_view rest) {
+  void read_affinities(const Location& where, std::size_t gpu, std::string_view rest) {
+    if (header_.affinities == 0) return;
     std::vector<std::string_view> cells;
-    for (std::string_view cell; !(cell = take_cell(rest, !header_.has_commas)).empty();) {
+    for (std::string_view cell;
+         cells.size() < kMostLastCells && !(cell = take_cell(rest, !header_.has_commas)).empty();) {
       cells.push_back(cell);
     }
     // An empty cell leaves no trace, so fewer cells could stand under any of the headings.
-    if (cells.empty() || cells.size() != header_.affinities) return;
-    first_cpus_[gpu] = take_index(cells[0]);
-    if (cells.size() == 1) return;
+    if (cells.size() < header_.affinities) return;
+    // A remark may follow. A value with no heading means that some cell has come apart.
+    if (cells.size() > header_.affinities && !header_.has_extras) {
+      const std::string_view extra = cells[header_.affinities];
+      if (is_digit(extra[0]) || is_absent(extra)) {
+        refuse(where, fmt::format("from {} on, the row has more cells than the header; mend the "
+                                  "cell that is broken, or give the last column a heading",
+                                  echo(cells[0])));
+      }
+    }
+    if (header_.affinities == 1) {
+      first_cpus_[gpu] = to_affinity(where, "CPU Affinity", cells[0]).first;
+      return;
+    }
     // Grace lists its own node before those of GPU memory. A leading range is no one node.
-    const std::optional<int> node = take_index(cells[1]);
-    if (!cells[1].starts_with('-')) graph_.numa_nodes[gpu] = node;
+    const Affinity nodes = to_affinity(where, "NUMA Affinity", cells[1]);
+    if (!nodes.is_range) graph_.numa_nodes[gpu] = nodes.first;
   }
 
   /// Old drivers give only CPUs. Linux numbers NUMA nodes in the order of theirs.
@@ -207,8 +275,9 @@ class Matrix {
 
 std::optional<LinkGraph> parse_nvidia_smi(std::string_view file, std::string_view text) {
   std::optional<Matrix> matrix;
-  // The header is the last line to name a GPU before the first row.
+  // The header is the last line to name a GPU before the first row, unless it continues another.
   std::string_view header;
+  std::string_view below_header;
   std::size_t header_line = 0;
   for (std::size_t number = 1; !text.empty(); ++number) {
     const std::string_view line = take_line(text);
@@ -219,12 +288,21 @@ std::optional<LinkGraph> parse_nvidia_smi(std::string_view file, std::string_vie
         refuse({file, number},
                fmt::format("the matrix is truncated: it has no header; {}", kCopyItAll));
       }
-      if (!matrix) matrix.emplace(Location{file, header_line}, header);
+      if (!matrix) {
+        const Location where{file, header_line};
+        check_unwrapped(where, below_header.substr(0, line.begin() - below_header.begin()),
+                        continues_header);
+        matrix.emplace(where, header);
+      }
+      // Anything may follow the last row.
+      if (std::cmp_less(*gpu + 1, matrix->gpus()))
+        check_unwrapped({file, number}, text, continues_row);
       matrix->add_row(number, *gpu, cells);
     } else if (matrix) {
       matrix->read_legend(line);
-    } else if (gpu) {
+    } else if (gpu && (*gpu == 0 || header.empty() || !continues_header(line))) {
       header = line;
+      below_header = text;
       header_line = number;
     }
   }

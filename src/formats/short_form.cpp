@@ -69,14 +69,15 @@ std::optional<Plan> plan_of(std::string_view text) {
   if (take(text, "torus:") || take(text, "cubes:")) {
     throw BadValue("tori are not supported yet; give nodes x GPUs, such as 128x8, or a file");
   }
-  const int sign = take(text, "-") ? 0 : 1;
+  const bool is_negative = take(text, "-");
   const std::string_view digits = take_while(text, is_digit);
   take_while(text, is_space);
   if (digits.empty() || !(take(text, "x") || take(text, "X") || take(text, "\u00D7")) ||
       text.find_first_of("./") != std::string_view::npos) {
     return std::nullopt;
   }
-  const std::int64_t count = sign * to_count(digits);
+  // Refused later, as no nodes are.
+  const std::int64_t count = is_negative ? 0 : to_count(digits);
   take_while(text, is_space);
   if (text.empty() || !is_letter(text[0])) {
     return Plan{copies(count, {.gpus = static_cast<int>(to_count(text))})};

@@ -69,12 +69,31 @@ void find_listed_tiers(Sheet& sheet) {
   }
 }
 
+/// A slip for a usual tier that the sheet lacks would leave the cluster without it.
+void refuse_slip(const Sheet& sheet, std::size_t column) {
+  const Location where = sheet.heading(column);
+  const std::string key = squashed(where.field.substr(0, where.field.find_first_of("@(")));
+  if (key.starts_with("rank")) return;  // A word of its own.
+  for (const std::string_view tier : kUsualTiers) {
+    if (std::ranges::count(sheet.tiers, tier, &Tier::name) > 0) continue;
+    for (const char* form : {"{}", "{}domain", "{}switch", "tier{}"}) {
+      if (!near_miss(key, {fmt::format(fmt::runtime(form), tier)})) continue;
+      refuse(where, fmt::format("unknown name; did you mean {0}, or {0}@100 with its GB/s?", tier));
+    }
+  }
+}
+
 void find_headed_tiers(Sheet& sheet) {
   std::vector<std::pair<TierHeading, std::size_t>> found;
+  std::vector<std::size_t> unknown;
   for (const std::size_t column : sheet.others) {
     const Heading& heading = sheet.table->headings[column];
     if (heading.kind == Heading::Kind::kResource) continue;
-    if (auto tier = to_tier_heading(heading.text)) found.emplace_back(std::move(*tier), column);
+    if (auto tier = to_tier_heading(heading.text)) {
+      found.emplace_back(std::move(*tier), column);
+    } else {
+      unknown.push_back(column);
+    }
   }
   const auto rank = [](const auto& entry) { return entry.first.rank; };
   if (std::ranges::count(found, std::optional<std::size_t>(), rank) == 0) {
@@ -91,6 +110,7 @@ void find_headed_tiers(Sheet& sheet) {
     }
     sheet.domains.emplace_back(Column{column});
   }
+  for (const std::size_t column : unknown) refuse_slip(sheet, column);
 }
 
 std::string domain_in_words(const Node& node, const Tier& tier) {
@@ -157,6 +177,25 @@ void find_tiers(Sheet& sheet) {
   for (const std::optional<Column>& column : sheet.domains) {
     if (column) std::erase(sheet.others, column->index);
   }
+}
+
+std::string ignored_as_tiers(const Sheet& sheet) {
+  constexpr std::size_t kMostNamed = 8;
+  std::vector<std::string> names;
+  for (const std::size_t column : sheet.others) {
+    const auto is_this = [&](const auto& used) { return used && used->index == column; };
+    const std::string_view heading = sheet.heading(column).field;
+    if (heading.empty() || std::ranges::any_of(sheet.resources, is_this)) continue;
+    if (names.size() == kMostNamed) {
+      names.emplace_back("...");
+      break;
+    }
+    names.push_back(echo(heading));
+  }
+  if (names.empty()) return "";
+  return fmt::format(
+      ". {} has columns that were ignored: {}; head a tier's as leaf, leaf@100 or tier:pod",
+      sheet.table->file, fmt::join(names, ", "));
 }
 
 bool add_label(Node& node, std::string_view key, std::string_view value) {

@@ -29,6 +29,10 @@ bool is_tier_heading(std::string_view heading);
 /// Fills the sheet's `tiers` and `domains` from its `others`. Throws `InputError`.
 void find_tiers(Sheet& sheet);
 
+/// A sentence to add to a message about a missing tier, which names the columns of a sheet of nodes
+/// that may have been meant for it. Empty if there are none.
+std::string ignored_as_tiers(const Sheet& sheet);
+
 /// False, with nothing changed, if the node has another value for it.
 bool add_label(Node& node, std::string_view key, std::string_view value);
 

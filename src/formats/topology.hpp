@@ -2,6 +2,8 @@
 
 // A machine's links, from its name or from what its tools print. docs/machines.md has the forms.
 
+#include <filesystem>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -15,7 +17,12 @@ namespace berth {
 const Machine* find_machine(std::string_view name);
 std::vector<std::string_view> machine_names();
 
-/// A built-in machine, or else a file as `parse_topology` takes it. Throws `InputError`.
+/// The file `name` in `folder`, as `parse_topology` takes it; nothing if there is no such file. The
+/// graph's name leaves out the folder. Throws `InputError`.
+std::optional<LinkGraph> read_topology_file(std::string_view name,
+                                            const std::filesystem::path& folder = {});
+
+/// A built-in machine, or else a file. Throws `InputError`.
 LinkGraph read_topology(const std::string& file_or_name);
 
 /// The output of `nvidia-smi topo -m`, `rocm-smi --showtopo` or `amd-smi topology`, or JSON.

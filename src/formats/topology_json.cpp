@@ -15,6 +15,9 @@ namespace {
 
 using Value = simdjson::dom::element;
 
+/// Ours are seven. Each of another program's must be checked for being a slip.
+constexpr std::size_t kMaxKeys = 1024;
+
 /// simdjson reads a large matrix several times as fast, but does not say where a fault is.
 [[noreturn]] void refuse_syntax(std::string_view file, std::string_view text,
                                 simdjson::error_code code) {
@@ -84,8 +87,8 @@ class Reader {
     if (!rows) fail("bandwidth", "is missing; give a row of GB/s for each GPU");
     if (!rows->is_array()) fail(links ? "links" : "bandwidth", "is not a list; give a row a GPU");
     graph_ = blank_graph({file_}, simdjson::dom::array(*rows).size());
-    if (links) read_matrix("links", *links, read_link);
-    if (bandwidth) read_matrix("bandwidth", *bandwidth, read_bandwidth);
+    if (links) read_matrix<read_link>("links", *links);
+    if (bandwidth) read_matrix<read_bandwidth>("bandwidth", *bandwidth);
     check_symmetry(graph_, [&](std::size_t) { return Location{file_}; });
     read_details();
     return std::move(graph_);
@@ -98,6 +101,9 @@ class Reader {
 
   /// A file without a version may be another program's, with keys of its own.
   void check_keys() const {
+    if (simdjson::dom::object(root_).size() > kMaxKeys) {
+      refuse({file_}, fmt::format("has over {} keys; keep only those of the topology", kMaxKeys));
+    }
     const std::optional<Value> version = find(root_, "version");
     if (version && number_of(*version) != kTopologyVersion) {
       fail("version", "is not one that this berth reads; write the number 1, or upgrade");
@@ -134,10 +140,11 @@ class Reader {
   }
 
   /// The diagonal is not read: measured matrices have each GPU's memory bandwidth there.
-  void read_matrix(std::string_view key, Value rows, void (*read)(Value, Link&)) {
+  template <void (*Read)(Value, Link&)>
+  void read_matrix(std::string_view key, Value rows) {
     read_each(key, rows, [&](std::size_t a, Value row) {
       read_each(fmt::format("{}[{}]", key, a), row, [&](std::size_t b, Value cell) {
-        if (a != b) read(cell, graph_.links[a * graph_.gpus + b]);
+        if (a != b) Read(cell, graph_.links[a * graph_.gpus + b]);
       });
     });
   }
@@ -173,9 +180,10 @@ class Reader {
     }
     for (const Value entry : simdjson::dom::array(nics)) {
       const std::string path = fmt::format("nics[{}]", graph_.nics.size());
-      const std::optional<Value> name = find(entry, "name");
-      const std::optional<Value> paths = find(entry, "paths");
-      if (!name || !paths || simdjson::dom::object(entry).size() != 2) {
+      const bool has_two = entry.is_object() && simdjson::dom::object(entry).size() == 2;
+      const std::optional<Value> name = has_two ? find(entry, "name") : std::nullopt;
+      const std::optional<Value> paths = has_two ? find(entry, "paths") : std::nullopt;
+      if (!name || !paths) {
         fail(path, R"(is no NIC; write {"name": "mlx5_0", "paths": ["PIX", "SYS"]})");
       }
       Nic& nic = graph_.nics.emplace_back(Nic{name_in(*name, path + ".name")});

@@ -38,15 +38,12 @@ const std::shared_ptr<const LinkGraph>& TopologyShelf::find(std::string_view fil
 
 std::shared_ptr<const LinkGraph> TopologyShelf::load(std::string_view file_or_name) const {
   if (const Machine* machine = find_machine(file_or_name)) return machine->links();
-  const std::filesystem::path path = folder_ / file_or_name;
-  if (std::error_code error; !std::filesystem::exists(path, error) && !error) {
-    throw BadValue(fmt::format("is no built-in machine, and there is no file {}; {}", path.native(),
-                               suggest(file_or_name, machine_names())));
+  if (std::optional<LinkGraph> graph = read_topology_file(file_or_name, folder_)) {
+    return std::make_shared<const LinkGraph>(std::move(*graph));
   }
-  LinkGraph graph = read_topology(path);
-  // Results do not depend on where berth is run from.
-  if (graph.name == path.native()) graph.name = file_or_name;
-  return std::make_shared<const LinkGraph>(std::move(graph));
+  throw BadValue(fmt::format("is no built-in machine, and there is no file {}; {}",
+                             (folder_ / file_or_name).native(),
+                             suggest(file_or_name, machine_names())));
 }
 
 std::shared_ptr<const LinkGraph> TopologyShelf::first_like(std::shared_ptr<const LinkGraph> graph) {

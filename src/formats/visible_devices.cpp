@@ -35,10 +35,10 @@ std::optional<std::size_t> by_uuid(std::string_view entry, std::span<const GpuSt
 }
 
 /// Why CUDA's numbers may not follow the bus. Empty if they do.
-std::string_view doubt_about_numbers(std::string_view order, std::span<const GpuStatus> gpus) {
-  if (std::ranges::any_of(gpus, &GpuStatus::lost)) {
-    return "has numbers, which CUDA may have shifted past a lost GPU; list UUIDs from "
-           "nvidia-smi -L";
+std::string doubt_about_numbers(std::string_view order, std::span<const GpuStatus> gpus) {
+  if (const std::string_view gap = gap_in_numbers(gpus); !gap.empty()) {
+    return fmt::format(
+        "has numbers, which CUDA may have shifted past {}; list UUIDs from nvidia-smi -L", gap);
   }
   const auto like_first = [&](const GpuStatus& gpu) { return gpu.model == gpus.front().model; };
   if (order == "PCI_BUS_ID" || std::ranges::all_of(gpus, like_first)) return "";
@@ -57,8 +57,13 @@ std::vector<std::size_t> in_bus_order(std::span<const GpuStatus> gpus) {
   return order;
 }
 
-std::vector<bool> visible_devices(std::string_view list, std::string_view order,
-                                  std::span<const GpuStatus> gpus) {
+std::string_view gap_in_numbers(std::span<const GpuStatus> gpus) {
+  if (std::ranges::any_of(gpus, &GpuStatus::lost)) return "a lost GPU";
+  return std::ranges::any_of(gpus, &GpuStatus::split) ? "a GPU split by MIG" : "";
+}
+
+VisibleDevices visible_devices(std::string_view list, std::string_view order,
+                               std::span<const GpuStatus> gpus) {
   const auto refusal = [list](std::string_view problem) {
     return InputError(fmt::format("CUDA_VISIBLE_DEVICES: {} {}", echo(list), problem));
   };
@@ -72,20 +77,36 @@ std::vector<bool> visible_devices(std::string_view list, std::string_view order,
   }
   const std::vector<std::size_t> bus_order = in_bus_order(gpus);
   std::vector<bool> visible(gpus.size());
+  std::string remark;
+  const auto result = [&] {
+    return VisibleDevices{visible,
+                          fmt::format("outside CUDA_VISIBLE_DEVICES={}{}", echo(list), remark)};
+  };
   for (std::string_view rest = list; !rest.empty();) {
     const std::string_view entry = take_until(rest, ',');
     const std::optional<std::size_t> gpu =
         uuids ? by_uuid(entry, gpus) : by_number(entry, bus_order);
-    if (!gpu) break;
-    if (visible[*gpu]) return std::vector<bool>(gpus.size());  // A repeat voids the whole list.
+    if (!gpu) {
+      remark += fmt::format(", which ends at {}: that is not the {} of one GPU", echo(entry),
+                            uuids ? "UUID" : "number");
+      break;
+    }
+    if (visible[*gpu]) {
+      remark = fmt::format(", which is void: {} repeats a GPU", echo(entry));
+      visible.assign(gpus.size(), false);
+      return result();
+    }
+    if (!uuids && remark.empty() && !plain_integer(trimmed(entry))) {
+      remark = fmt::format(", where {} counts only as its first number", echo(entry));
+    }
     visible[*gpu] = true;
   }
   const auto shown = std::count(visible.begin(), visible.end(), true);
   if (!uuids && shown > 0 && shown < std::ssize(gpus)) {
-    const std::string_view doubt = doubt_about_numbers(order, gpus);
+    const std::string doubt = doubt_about_numbers(order, gpus);
     if (!doubt.empty()) throw refusal(doubt);
   }
-  return visible;
+  return result();
 }
 
 }  // namespace berth

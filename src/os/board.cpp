@@ -35,18 +35,6 @@ constexpr std::chrono::microseconds kLongestPause{50'000};
   throw std::system_error(errno, std::generic_category(), what);
 }
 
-/// Nothing unless `name` is one that a `Posting` gives.
-std::optional<Process> poster_of(const std::string& name) {
-  const std::vector<std::string> parts = absl::StrSplit(name, '-');
-  Process process;
-  if (parts.size() == 4 && parts[0] == "notice" &&
-      std::ranges::all_of(name, [](char c) { return c == '-' || absl::ascii_isalnum(c); }) &&
-      absl::SimpleAtoi(parts[1], &process.pid) && absl::SimpleAtoi(parts[2], &process.started)) {
-    return process;
-  }
-  return std::nullopt;
-}
-
 /// Unlike flock's, these locks are a process's own: its children do not inherit them.
 struct flock whole_file(short type) {
   struct flock lock{};
@@ -73,11 +61,23 @@ void lock_folder(const Descriptor& folder) {
 
 }  // namespace
 
+std::optional<Process> poster_of(const std::string& name) {
+  const std::vector<std::string> parts = absl::StrSplit(name, '-');
+  Process process;
+  if (parts.size() == 5 && parts[0] == "notice" &&
+      std::ranges::all_of(name, [](char c) { return c == '-' || absl::ascii_isalnum(c); }) &&
+      absl::SimpleAtoi(parts[1], &process.pid) && absl::SimpleAtoi(parts[2], &process.started) &&
+      absl::SimpleAtoi(parts[3], &process.pid_namespace)) {
+    return process;
+  }
+  return std::nullopt;
+}
+
 Posting::Posting(const Descriptor& folder, const Process& poster, std::string_view text)
     // Opened anew, as a copy of the descriptor would keep the board's lock.
     : folder_(::openat(folder.number(), ".", O_PATH | O_CLOEXEC)),
-      name_(
-          fmt::format("notice-{}-{}-{:08x}", poster.pid, poster.started, std::random_device()())) {
+      name_(fmt::format("notice-{}-{}-{}-{:08x}", poster.pid, poster.started, poster.pid_namespace,
+                        std::random_device()())) {
   Descriptor made(::openat(folder_.number(), name_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
                            kNoticeMode));
   if (!made.is_open()) fail("cannot make a file in it");

@@ -11,6 +11,7 @@
 
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -30,6 +31,9 @@ struct Notice {
   bool own = false;
   std::string text{};
 };
+
+/// Nothing unless `name` is one that a `Posting` gives.
+std::optional<Process> poster_of(const std::string& name);
 
 /// Takes its notice down when it ends.
 class Posting {

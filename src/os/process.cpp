@@ -9,6 +9,7 @@
 #include <absl/strings/str_split.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 
 #include "berth/os/descriptor.hpp"
@@ -16,13 +17,20 @@
 namespace berth {
 namespace {
 
-/// In proc(5)'s list for "stat", the state is field 3 and the start is field 22.
+/// In proc(5)'s list for "stat", the state is field 3, the parent 4 and the start 22.
 constexpr std::size_t kStateToStart = 19;
 
 struct Stat {
   Process process{};
   char state = 0;
+  int parent = 0;
 };
+
+/// Zero on a kernel that has no pid namespaces.
+std::uint64_t own_pid_namespace() {
+  struct stat link{};
+  return ::stat("/proc/self/ns/pid", &link) == 0 ? link.st_ino : 0;
+}
 
 std::optional<Stat> read_stat(const std::string& pid) {
   const Descriptor file(::open(("/proc/" + pid + "/stat").c_str(), O_RDONLY | O_CLOEXEC));
@@ -30,8 +38,8 @@ std::optional<Stat> read_stat(const std::string& pid) {
   if (!file.read_into(text)) return std::nullopt;
   // The name before the state is in brackets, and may hold anything.
   const std::vector<std::string> fields = absl::StrSplit(text.substr(text.rfind(')') + 2), ' ');
-  Stat stat{.state = fields.front()[0]};
-  if (fields.size() <= kStateToStart ||
+  Stat stat{.process = {.pid_namespace = own_pid_namespace()}, .state = fields.front()[0]};
+  if (fields.size() <= kStateToStart || !absl::SimpleAtoi(fields[1], &stat.parent) ||
       !absl::SimpleAtoi(text.substr(0, text.find(' ')), &stat.process.pid) ||
       !absl::SimpleAtoi(fields[kStateToStart], &stat.process.started)) {
     return std::nullopt;
@@ -53,6 +61,18 @@ ProcessState state_of(const Process& process) {
     return ProcessState::kUnseen;
   }
   return stat->state == 'T' ? ProcessState::kStopped : ProcessState::kRunning;
+}
+
+bool is_foreign(const Process& process) { return process.pid_namespace != own_pid_namespace(); }
+
+std::vector<Process> ancestors() {
+  std::vector<Process> line;
+  std::optional<Stat> stat = read_stat("self");
+  while (stat) {
+    stat = read_stat(std::to_string(stat->parent));
+    if (stat) line.push_back(stat->process);
+  }
+  return line;
 }
 
 void sleep_until_any_ends(std::span<const Process> processes, std::chrono::milliseconds limit) {

@@ -122,17 +122,21 @@ CannotRun::CannotRun(const std::string& program, int error)
       missing_(error == ENOENT) {}
 
 std::optional<CannotRun> check_program(const std::string& program) {
+  const bool is_path = program.find('/') != std::string::npos;
   std::vector<std::string> folders{""};
-  if (program.find('/') == std::string::npos) {
-    folders = absl::StrSplit(environment_variable("PATH").value_or(kDefaultPath), ':');
-  }
+  if (!is_path) folders = absl::StrSplit(environment_variable("PATH").value_or(kDefaultPath), ':');
   int error = ENOENT;
   for (const std::string& folder : folders) {
     const std::filesystem::path path = std::filesystem::path(folder) / program;
-    std::error_code absent;
-    if (!std::filesystem::is_regular_file(path, absent)) continue;
-    if (::access(path.c_str(), X_OK) == 0) return std::nullopt;
-    error = errno;
+    std::error_code unreached;
+    const std::filesystem::file_status status = std::filesystem::status(path, unreached);
+    if (is_regular_file(status)) {
+      if (::access(path.c_str(), X_OK) == 0) return std::nullopt;
+      error = errno;
+    } else if (is_path) {
+      error = is_directory(status) ? EISDIR : EACCES;
+      if (unreached) error = unreached.value();
+    }
   }
   return CannotRun(program, error);
 }

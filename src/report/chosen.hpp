@@ -32,7 +32,4 @@ std::string draw_links(const Chosen& chosen);
 /// A few lines such as "  GPUs 0,3: named by --busy", each after a line break.
 std::string list_obstacles(std::span<const std::string> obstacles);
 
-/// "0-3,8,6", in the order given. Ends in "..." if it would be longer than `width`.
-std::string list_gpus(GpuSpan gpus, std::size_t width = std::string::npos);
-
 }  // namespace berth

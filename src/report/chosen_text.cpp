@@ -14,24 +14,7 @@ namespace {
 constexpr std::size_t kMostObstacles = 8;
 constexpr std::size_t kObstacleListWidth = 32;
 
-std::string named(GpuSpan gpus, std::size_t width = std::string::npos) {
-  return fmt::format("GPU{} {}", gpus.size() > 1 ? "s" : "", list_gpus(gpus, width));
-}
-
 }  // namespace
-
-std::string list_gpus(GpuSpan gpus, std::size_t width) {
-  constexpr std::string_view kMore = "...";
-  std::string text;
-  for (std::size_t first = 0, last = 0; first < gpus.size(); first = ++last) {
-    while (last + 1 < gpus.size() && gpus[last + 1] == gpus[last] + 1) ++last;
-    if (last == first + 1) last = first;  // "0,1" is plainer than "0-1".
-    text += fmt::format("{}{}", first > 0 ? "," : "", gpus[first]);
-    if (last > first) text += fmt::format("-{}", gpus[last]);
-  }
-  if (text.size() <= width) return text;
-  return text.substr(0, text.rfind(',', width - kMore.size() - 1) + 1).append(kMore);
-}
 
 std::string list_obstacles(std::span<const std::string> obstacles) {
   std::vector<std::pair<std::string_view, GpuList>> groups;
@@ -50,7 +33,7 @@ std::string list_obstacles(std::span<const std::string> obstacles) {
   }
   std::string text;
   for (const auto& [obstacle, gpus] : groups) {
-    text += fmt::format("\n  {}: {}", named(gpus, kObstacleListWidth), obstacle);
+    text += fmt::format("\n  {}: {}", name_gpus(gpus, kObstacleListWidth), obstacle);
   }
   if (others > 0) text += fmt::format("\n  and {}", counted(others, "other GPU"));
   return text;
@@ -59,7 +42,7 @@ std::string list_obstacles(std::span<const std::string> obstacles) {
 std::string format_text(const Chosen& chosen) {
   const GpuList& gpus = chosen.choice.ring.gpus;
   std::string text = fmt::format(
-      "{} of {}{}, by {} search of {} free:\n", named(gpus), label_for(chosen.links.name),
+      "{} of {}{}, by {} search of {} free:\n", name_gpus(gpus), label_for(chosen.links.name),
       gpus.size() > 2 ? ", in ring order" : "", chosen.choice.exact ? "an exact" : "a greedy",
       std::ranges::count(chosen.obstacles, ""));
   for (const std::string& reason : chosen.reasons) text += fmt::format("  {}\n", reason);

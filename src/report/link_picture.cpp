@@ -21,10 +21,13 @@ constexpr std::size_t kCellWidth = 7;
 constexpr std::size_t kListWidth = 18;
 constexpr std::size_t kStripWidth = 36;
 constexpr std::size_t kMostStrips = 10;
+/// Of strips, which wrap. Three more lines stand around them.
+constexpr std::size_t kMostLines = 13;
 
 constexpr char kChosen = '#';
 constexpr char kFree = '.';
 constexpr char kNotFree = 'x';
+constexpr char kPartlyFree = ':';
 constexpr std::string_view kKey = "# chosen   . free   x not free";
 
 /// By GPU.
@@ -108,14 +111,22 @@ std::vector<Group> groups_of(const LinkGraph& graph) {
   return groups;
 }
 
-/// A mark that stands for several GPUs shows a chosen one before a free one, as their codes sort.
+/// A mark that stands for several GPUs is that of a chosen one, if there is any.
 std::string strip_of(const Group& group, const std::string& marks, std::size_t per_mark) {
-  static_assert(kChosen < kFree && kFree < kNotFree);
-  std::string strip((group.gpus.size() + per_mark - 1) / per_mark, kNotFree);
+  std::string strip;
   for (std::size_t i = 0; i < group.gpus.size(); ++i) {
-    strip[i / per_mark] = std::min(strip[i / per_mark], marks[group.gpus[i]]);
+    const char mark = marks[group.gpus[i]];
+    if (i % per_mark == 0) strip += mark;
+    char& shown = strip.back();
+    if (shown != mark) shown = shown == kChosen || mark == kChosen ? kChosen : kPartlyFree;
   }
   return strip;
+}
+
+std::size_t lines_for(const std::vector<Group>& groups, std::size_t per_mark) {
+  std::size_t lines = 0;
+  for (const Group& group : groups) lines += 1 + (group.gpus.size() - 1) / (kStripWidth * per_mark);
+  return lines;
 }
 
 std::string draw_groups(const Chosen& chosen) {
@@ -129,20 +140,24 @@ std::string draw_groups(const Chosen& chosen) {
     groups.resize(kMostStrips);
   }
   std::size_t per_mark = 1;
-  for (const Group& group : groups) {
-    per_mark = std::max(per_mark, (group.gpus.size() + kStripWidth - 1) / kStripWidth);
-  }
+  while (lines_for(groups, per_mark) > kMostLines) ++per_mark;
 
   std::string text = fmt::format("  {:<{}}  best link\n", "linked GPUs", kListWidth);
   for (const Group& group : groups) {
-    text += fmt::format("  {:<{}}  {:<9}  {}\n", list_gpus(group.gpus, kListWidth), kListWidth,
-                        group.gpus.size() > 1 ? label_of(group.best) : "-",
-                        strip_of(group, marks, per_mark));
+    std::string start = fmt::format("  {:<{}}  {:<9}  ", list_gpus(group.gpus, kListWidth),
+                                    kListWidth, group.gpus.size() > 1 ? label_of(group.best) : "-");
+    const std::string strip = strip_of(group, marks, per_mark);
+    for (std::size_t at = 0; at < strip.size(); at += kStripWidth) {
+      text += start + strip.substr(at, kStripWidth) + '\n';
+      start.assign(start.size(), ' ');
+    }
   }
   if (hidden > 0)
     text += fmt::format("  and {}\n", counted(static_cast<int>(hidden), "more group"));
-  return fmt::format("{}  {}{}\n", text, kKey,
-                     per_mark > 1 ? fmt::format("   {} GPUs to a mark", per_mark) : "");
+  return fmt::format(
+      "{}  {}{}\n", text, kKey,
+      per_mark > 1 ? fmt::format("   {} partly free   {} GPUs to a mark", kPartlyFree, per_mark)
+                   : "");
 }
 
 }  // namespace

@@ -15,6 +15,12 @@ std::size_t characters(std::string_view utf8) {
       utf8, [](char byte) { return (static_cast<unsigned char>(byte) & 0xC0U) != 0x80U; }));
 }
 
+std::string_view last_characters(std::string_view utf8, std::size_t count) {
+  std::size_t start = utf8.size();
+  while (count > 0 && start > 0) count -= characters(utf8.substr(--start, 1));
+  return utf8.substr(start);
+}
+
 }  // namespace
 
 std::string format_table(const Table& table) {
@@ -31,9 +37,13 @@ std::string format_table(const Table& table) {
 }
 
 std::string label_for(std::string_view name) {
-  std::string label = characters(name) <= kLongestLabel
-                          ? std::string(name)
-                          : fmt::format("{:.{}}…", name, kLongestLabel - 1);
+  std::string label(name);
+  if (characters(name) > kLongestLabel) {
+    // A path's end says the most.
+    label = name.find('/') == std::string_view::npos
+                ? fmt::format("{:.{}}…", name, kLongestLabel - 1)
+                : "…" + std::string(last_characters(name, kLongestLabel - 1));
+  }
   std::ranges::replace_if(label, absl::ascii_iscntrl, '?');
   return label;
 }

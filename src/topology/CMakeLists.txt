@@ -2,14 +2,15 @@ berth_layer(topology
   SOURCES
     atlas.cpp
     chooser.cpp
-    closeness.cpp
     cycles.cpp
     densest.cpp
     densest/branch_and_bound.cpp
     densest/greedy.cpp
     densest/parts.cpp
+    gpu_list.cpp
     machines.cpp
     network.cpp
+    proximity.cpp
     reasons.cpp
     ring.cpp
     survey.cpp

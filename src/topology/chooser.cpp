@@ -41,7 +41,7 @@ bool has_unequal_links(const LinkGraph& graph) {
 }  // namespace
 
 struct Chooser::Memory {
-  explicit Memory(const LinkGraph& links) : graph(links), closeness(links) {}
+  explicit Memory(const LinkGraph& links) : graph(links), proximity(links) {}
 
   /// Leaves one of `atlas` and `survey` ready. `Objective::kSum` needs neither.
   void study() {
@@ -54,7 +54,7 @@ struct Chooser::Memory {
   bool gather(GpuSpan free, int count) {
     candidates.clear();
     if (!atlas) {
-      return survey->propose(free, count, closeness, [&](GpuSpan gpus, double lost) {
+      return survey->propose(free, count, proximity, [&](GpuSpan gpus, double lost) {
         Ring ring = ring_through(graph, gpus);
         candidates.push_back({std::move(ring.gpus), ring.bandwidth, -lost});
       });
@@ -78,13 +78,13 @@ struct Chooser::Memory {
 
   Choice best_ring(GpuSpan free, int count) {
     study();
-    closeness.set_free(free);
+    proximity.set_free(free);
     const bool exact = gather(free, count);
     const double widest = keep_best(&Candidate::bandwidth, 1 - kRingTie);
     keep_best(&Candidate::worth, kRounding);
     const GpuList& gpus =
         std::ranges::min_element(candidates, {}, [&](const Candidate& it) {
-          return std::pair(closeness.distance(it.gpus), -pair_sum(graph, it.gpus));
+          return std::pair(proximity.distance(it.gpus), -pair_sum(graph, it.gpus));
         })->gpus;
     return {ring_through(graph, gpus), pair_sum(graph, gpus), exact, widest};
   }
@@ -95,7 +95,7 @@ struct Chooser::Memory {
   }
 
   const LinkGraph& graph;
-  Proximity closeness;
+  Proximity proximity;
   std::optional<Atlas> atlas;
   std::unique_ptr<Survey> survey;
   std::vector<Candidate> candidates;

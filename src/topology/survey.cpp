@@ -65,7 +65,7 @@ GpuList Survey::canonical(GpuSpan gpus) {
   return firsts;
 }
 
-bool Survey::propose(GpuSpan free, int count, Proximity& closeness, Propose propose) {
+bool Survey::propose(GpuSpan free, int count, Proximity& proximity, Propose propose) {
   set_free(free);
   degrees_.assign(free_.size(), 0);
   for (std::size_t group = 0; group < free_.size(); ++group) {
@@ -85,7 +85,7 @@ bool Survey::propose(GpuSpan free, int count, Proximity& closeness, Propose prop
   }
   for (const Parts& parts : sets_) {
     GpuList gpus;
-    for (const Part& part : parts) closeness.pick(free_[part.group], part.count, gpus);
+    for (const Part& part : parts) proximity.pick(free_[part.group], part.count, gpus);
     propose(gpus, lost(parts));
   }
   return is_all;

@@ -5,7 +5,7 @@
 
 #include <absl/functional/function_ref.h>
 
-#include "berth/topology/closeness.hpp"
+#include "berth/topology/proximity.hpp"
 #include "berth/topology/ring.hpp"
 #include "berth/topology/walks.hpp"
 
@@ -24,8 +24,8 @@ class Survey {
   GpuList canonical(GpuSpan gpus);
 
   /// Returns whether it proposed every way to take `count`, and not just those that it grew from a
-  /// few seeds. `closeness` picks among twins.
-  bool propose(GpuSpan free, int count, Proximity& closeness, Propose propose);
+  /// few seeds. `proximity` picks among twins.
+  bool propose(GpuSpan free, int count, Proximity& proximity, Propose propose);
 
  private:
   struct Part {

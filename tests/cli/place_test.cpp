@@ -65,7 +65,13 @@ TEST_F(Place, RefusesBadUsage) {
   expect_refused("--gpus 0", 2, "--gpus");
   expect_refused("--gpus 1 --objective rnig", 2, "ring");
   expect_refused("--gpus 1 --", 2, "nothing follows --");
-  expect_refused("--gpus 1 true", 2, "true");
+  for (const std::string command : {"python train.py", "python train.py --gpus 2 -h"}) {
+    expect_refused("--gpus 1 " + command, 2,
+                   R"("python" is not a flag; if it starts a command, put --)");
+  }
+  expect_refused("--gpus 0x2", 2, "not a whole number");
+  expect_refused("--gpus 010", 2, "--gpus 10: this machine has 4");
+  expect_refused("--gpus 1 -- /tmp", 126, "Is a directory");
   for (const std::string busy : {"4", "-1", "3-1", "one", "1.5"}) {
     expect_refused("--gpus 1 --busy=" + busy, 2, "use 0 to 3");
   }
@@ -147,7 +153,9 @@ TEST_F(Place, SignalsAndTheExitCodeAreTheCommands) {
 TEST_F(Place, StaysWithinCudaVisibleDevices) {
   EXPECT_THAT(chosen("--gpus 2", "CUDA_VISIBLE_DEVICES=3,0,-1,2"), ElementsAre(0, 3));
   EXPECT_EQ(run("--gpus 1"s + kShow, "CUDA_VISIBLE_DEVICES=GPU-a2").out, "GPU-a2\n");
-  EXPECT_THAT(chosen("--topology pcie --gpus 2", "CUDA_VISIBLE_DEVICES=1,6"), ElementsAre(1, 6));
+  EXPECT_THAT(chosen("--topology links --gpus 2", "CUDA_VISIBLE_DEVICES=1,2"), ElementsAre(1, 2));
+  EXPECT_EQ(run("--topology gb200 --gpus 1"s + kShow, "CUDA_VISIBLE_DEVICES=2").out, "GPU-a2\n");
+  expect_refused("--gpus 1", 2, R"("0,1,0", which is void)", "CUDA_VISIBLE_DEVICES=0,1,0");
   expect_refused("--gpus 1 --wait", 2, "GPUs 0-3: outside CUDA_VISIBLE", "CUDA_VISIBLE_DEVICES=");
   expect_refused("--gpus 1", 2, "MIG instance", "CUDA_VISIBLE_DEVICES=MIG-77");
 }
@@ -181,6 +189,37 @@ TEST_F(Place, NvidiaSmiIsNotAskedAboutAmdGpus) {
   folder.write("amd.json", R"({"links":[["X","XGMI1"],["XGMI1","X"]]})");
   EXPECT_EQ(run("--topology amd.json --gpus 2"s + kShow).out, "0,1\n");
   EXPECT_FALSE(std::filesystem::exists(folder / "calls"));
+}
+
+TEST_F(Place, ABuiltInMachineAloneIsNotLimitedByCudaVisibleDevices) {
+  for (const std::string list : {"7", "GPU-a1", ""}) {
+    EXPECT_THAT(chosen("--topology dgx-1 --gpus 3 --busy 3,4,6,7", "CUDA_VISIBLE_DEVICES=" + list),
+                ElementsAre(0, 1, 2));
+  }
+}
+
+TEST_F(Place, ACommandsGpusAreInRingOrder) {
+  folder.write("square.json", "[[0,1,9,9],[1,0,9,9],[9,9,0,1],[9,9,1,0]]");
+  const std::string flags = "--topology square.json --gpus 4";
+  EXPECT_THAT(run(flags + kShow).out,
+              AnyOf("GPU-a0,GPU-a2,GPU-a1,GPU-a3\n", "GPU-a0,GPU-a3,GPU-a1,GPU-a2\n"));
+  EXPECT_THAT(run(flags + " --by-number" + kShow).out, AnyOf("0,2,1,3\n", "0,3,1,2\n"));
+}
+
+TEST_F(Place, NumbersAreNotTrustedBesideMig) {
+  folder.write(
+      "gpus", row(0, "0, 49140, [N/A], Default, Enabled, Disabled, P0") + row(1) + row(2) + row(3));
+  expect_refused("--gpus 1 --by-number -- true", 2, "past a GPU split by MIG");
+  expect_refused("--gpus 1", 2, "past a GPU split by MIG", "CUDA_VISIBLE_DEVICES=1");
+  EXPECT_EQ(run("--gpus 1"s + kShow, "CUDA_VISIBLE_DEVICES=GPU-a1").out, "GPU-a1\n");
+}
+
+TEST_F(Place, PrintsATopologyThatItReadsBack) {
+  const std::string text = run("--print-topology").out;
+  EXPECT_EQ(nlohmann::json::parse(text)["links"][0].dump(), R"(["X","PHB","NV4","PHB"])");
+  folder.write("saved.json", text);
+  EXPECT_EQ(run("--print-topology --topology saved.json").out, text);
+  expect_refused("--print-topology -- true", 2, "chooses no GPUs");
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <deque>
 #include <thread>
 
+#include "berth/cli/retry.hpp"
 #include "berth/os/read_file.hpp"
 #include "cli/fake_machine.hpp"
 
@@ -84,7 +85,7 @@ TEST_F(Turns, ClaimsGoByUuidWhereIndicesDiffer) {
   expect_refused("--gpus 1", 1, "GPU 0: claimed");
 }
 
-TEST_F(Turns, ClaimsHoldBetweenUsers) {
+TEST_F(Turns, ClaimsHoldUnderAStrictUmaskAndBetweenUsersIfRunAsRoot) {
   namespace fs = std::filesystem;
   fs::remove(folder / "bin/berth");
   fs::copy_file(BERTH_PROGRAM, folder / "bin/berth");
@@ -165,11 +166,59 @@ TEST_F(Turns, AWaiterForOtherWorkKeepsNothingAndSeldomAsks) {
   const Shell& waiter = enqueue(4);
   EXPECT_TRUE(has_room(3));
   folder.write("calls", "");
+  const auto since = std::chrono::steady_clock::now();
   std::this_thread::sleep_for(std::chrono::milliseconds(300));
   folder.write("processes", "");
   EXPECT_NE(waiter.out_line(), "");
-  // Two calls a try.
-  EXPECT_LE(std::ranges::count(read_file(folder / "calls", 1), '\n'), 6);
+  // Two calls a try, and two seconds between tries.
+  const auto tries = 2 + (std::chrono::steady_clock::now() - since) / std::chrono::seconds(2);
+  EXPECT_LE(std::ranges::count(read_file(folder / "calls", 1), '\n'), 2 * tries);
+}
+
+TEST_F(Turns, WhatACommandLeavesBehindSoonStopsAWaiterKeepingTheRest) {
+  Shell& running = start("--gpus 1 --busy 1-3"s + kHold);
+  const Shell& waiter = enqueue(4);
+  folder.write("processes", "GPU-a0, 4242, 900, python\n");
+  EXPECT_FALSE(has_room(1));
+  running.finish();
+  for (int tries = 0; !has_room(3); ++tries) {
+    ASSERT_LT(tries, 120);
+    std::this_thread::sleep_for(std::chrono::milliseconds(500));
+  }
+  folder.write("processes", "");
+  EXPECT_NE(waiter.out_line(), "");
+}
+
+TEST_F(Turns, ANestedCommandDoesNotWaitForTheContextsOfThoseAboveIt) {
+  folder.write("working",
+               row(0, "6000, 49140, 50, Default, [N/A], Disabled, P0") + row(1) + row(2) + row(3));
+  const std::string context = R"(echo "GPU-a0, $$, 2900, python" >>processes; )";
+  folder.write("outer", context + "cp working gpus; sh inner; true");
+  folder.write("inner", context + "berth place --gpus 1" + kShow + "; true");
+  EXPECT_EQ(run("--gpus 1 --busy 1-3 -- sh outer").out, "GPU-a0\n");
+  expect_refused("--gpus 4", 1, "GPU 0: used by process");
+}
+
+TEST_F(Turns, AWaiterOutlastsAFailureOfNvidiaSmi) {
+  Shell& running = start("--gpus 4"s + kHold);
+  Shell& waiter = enqueue(1);
+  EXPECT_THAT(waiter.err_line(), HasSubstr("claimed by"));
+  std::filesystem::remove(folder / "processes");
+  running.finish();
+  EXPECT_THAT(waiter.err_line(), HasSubstr("Still waiting"));
+  folder.write("processes", "");
+  EXPECT_NE(waiter.out_line(), "");
+}
+
+TEST(Retries, EndWithSuccessOrWithPatience) {
+  using std::chrono::milliseconds;
+  int failures = 0;
+  const auto count = [&](const std::runtime_error&) { ++failures; };
+  const auto third_time = [&] { return failures == 2 ? 7 : throw std::runtime_error("no"); };
+  EXPECT_EQ(keep_trying(std::chrono::hours(1), milliseconds(0), third_time, count), 7);
+  failures = 3;
+  EXPECT_THROW(keep_trying(milliseconds(5), milliseconds(1), third_time, count),
+               std::runtime_error);
 }
 
 }  // namespace

@@ -45,6 +45,14 @@ class Simulate : public testing::Test {
   ScratchFolder folder;
 };
 
+TEST_F(Simulate, ReadsWholeNumbersInDecimal) {
+  const std::string flags = "--cluster 2x8 --policy random --json --seed ";
+  EXPECT_EQ(run(flags + "010 --log a").status, 0);
+  EXPECT_EQ(run(flags + "10 --log b").status, 0);
+  EXPECT_TRUE(read("a") == read("b"));
+  EXPECT_EQ(run(flags + "0x10").status, 2);
+}
+
 TEST_F(Simulate, WithNoFlagsPlaysTheGeneratedWeekTheSameEachTime) {
   const auto [status, out, err] = run("");
   EXPECT_EQ(status, 0);

@@ -15,9 +15,11 @@ using testing::HasSubstr;
 using testing::ThrowsMessage;
 
 /// `middle` is memory used and total, activity, compute mode, MIG, display and power state.
-std::string verdict(const std::string& middle, const std::string& processes = "") {
+std::string verdict(const std::string& middle, const std::string& processes = "",
+                    const std::vector<int>& excused = {}) {
   const GpuStatus gpu =
-      parse_gpu_status("0, GPU-aa, 00000000:01:00.0, " + middle + ", Some GPU, rev. 2\n", processes)
+      parse_gpu_status("0, GPU-aa, 00000000:01:00.0, " + middle + ", Some GPU, rev. 2\n", processes,
+                       excused)
           .at(0);
   return gpu.barred.empty() ? gpu.busy : "barred: " + gpu.barred;
 }
@@ -53,6 +55,25 @@ TEST(GpuStatus, AFieldThatIsNotAvailableSaysNothing) {
   EXPECT_EQ(verdict(unknown, "GPU-aa, 41, [N/A], python\n"), "used by process 41");
 }
 
+TEST(GpuStatus, AnUnknownErrorInTheActivityAloneIsNoFault) {
+  EXPECT_EQ(verdict("4, 81920, [Unknown Error], Default, Disabled, Disabled, P0"), "");
+  EXPECT_EQ(verdict("2000, 81920, [Unknown Error], Default, Disabled, Disabled, P0"),
+            "2000 MiB in use");
+  EXPECT_THAT(verdict("4, 81920, [Unknown Error], Default, Disabled, Disabled, [Unknown Error]"),
+              HasSubstr("barred: lost"));
+  EXPECT_THAT(verdict("4, 81920, [GPU is lost], Default, Disabled, Disabled, P0"),
+              HasSubstr("barred: lost"));
+}
+
+TEST(GpuStatus, AnExcusedProcessAndItsMemoryDoNotCount) {
+  const std::string working = "5000, 81920, 90, Default, Disabled, Disabled, P0";
+  EXPECT_EQ(verdict(working, "GPU-aa, 41, 4800, python\n", {41}), "");
+  EXPECT_EQ(verdict(working, "GPU-aa, 41, [N/A], python\n", {41}), "");
+  EXPECT_EQ(verdict(working, "GPU-aa, 41, 500, python\n", {41}), "4500 MiB in use");
+  EXPECT_EQ(verdict(working, "GPU-aa, 42, 9, a\nGPU-aa, 41, 4800, b\n", {41}),
+            "used by process 42");
+}
+
 TEST(GpuStatus, SomeGpusAreBarred) {
   EXPECT_EQ(verdict("0, 81920, [N/A], Default, Enabled, Disabled, P0"), "barred: split by MIG");
   EXPECT_EQ(verdict("0, 81920, 0, Prohibited, Disabled, Disabled, P0"),
@@ -77,7 +98,7 @@ class VisibleDevices : public testing::Test {
  protected:
   /// nvidia-smi's indices, as digits.
   std::string shown(std::string_view list, std::string_view order = "") const {
-    const std::vector<bool> visible = visible_devices(list, order, gpus);
+    const std::vector<bool> visible = visible_devices(list, order, gpus).shown;
     std::string digits;
     for (std::size_t gpu = 0; gpu < visible.size(); ++gpu) {
       if (visible[gpu]) digits += std::to_string(gpu);
@@ -106,6 +127,17 @@ TEST_F(VisibleDevices, NumbersCountUpToTheFirstInvalidOne) {
   }
 }
 
+TEST_F(VisibleDevices, TheReasonNamesTheEntryThatMisleads) {
+  const auto reason = [this](const char* list) {
+    return visible_devices(list, "", gpus).reason.substr(sizeof "outside CUDA_VISIBLE_DEVICES");
+  };
+  EXPECT_EQ(reason("0, 1"), R"("0, 1")");
+  EXPECT_EQ(reason("0,1,0"), R"("0,1,0", which is void: "0" repeats a GPU)");
+  EXPECT_EQ(reason("all"), R"("all", which ends at "all": that is not the number of one GPU)");
+  EXPECT_EQ(reason("0-3"), R"("0-3", where "0-3" counts only as its first number)");
+  EXPECT_THAT(reason("GPU-d,GPU-a1"), HasSubstr(R"(at "GPU-a1": that is not the UUID of one GPU)"));
+}
+
 TEST_F(VisibleDevices, AUuidMayBeCutShortWhileOnlyOneGpuHasIt) {
   EXPECT_EQ(shown("GPU-f607,GPU-a1b"), "03");
   EXPECT_EQ(shown("GPU-d,GPU-a1,GPU-f"), "2");
@@ -125,6 +157,8 @@ TEST_F(VisibleDevices, WhatCannotBeKnownIsRefused) {
   expect_refused("0,1", "FASTEST_FIRST", "CUDA_DEVICE_ORDER=PCI_BUS_ID");
   EXPECT_EQ(shown("0,1", "PCI_BUS_ID"), "01");
   EXPECT_EQ(shown("3,2,1,0"), "0123");
+  gpus[2].split = true;
+  expect_refused("0,1", "PCI_BUS_ID", "past a GPU split by MIG");
   gpus[2] = lost_gpu();
   expect_refused("0,1", "PCI_BUS_ID", "lost GPU");
   EXPECT_EQ(shown("GPU-f"), "3");

@@ -127,6 +127,17 @@ TEST(ClusterFile, HasTiersByHeadingOrByList) {
             "2 leaf domains, 1 pod domain, 1 rack domain");
 }
 
+TEST(ClusterFile, IsBlamedForATiersHeadingThatIsNotKnown) {
+  for (const std::string heading :
+       {"leaf (100 GB/s)", "leafs", "tier_leaf", "laef", "laef@100", "leaf_swtich"}) {
+    expect_refusal(refusal_of("gpus," + heading + "\n8,a", "gpus,require\n8,leaf"),
+                   "cluster:1: " + heading + ": unknown name; did you mean leaf");
+  }
+  EXPECT_EQ(links_in("gpus,rank,leaf,lead,rack_unit\n8,1,a,ann,7"), "1 leaf domain");
+  EXPECT_THAT(refusal_of("gpus,tor,pod\n8,a,b", "gpus,require\n8,pod"),
+              HasSubstr(R"(cluster has columns that were ignored: "tor", "pod"; head)"));
+}
+
 TEST(ClusterFile, NotesTiersThatLookWrong) {
   EXPECT_THAT(parse_inputs("gpus,leaf,spine\n8,a,\n8,A,", "").notes,
               ElementsAre(HasSubstr(R"(leaf: "a" and "A" are kept apart)"),

@@ -1,5 +1,8 @@
 #include "berth/formats/topology.hpp"
 
+#include <sstream>
+
+#include "berth/os/read_file.hpp"
 #include "formats/reading.hpp"
 #include "support/data.hpp"
 #include "support/scratch_folder.hpp"
@@ -86,6 +89,66 @@ TEST_F(Samples, OfNvidiaSmiAreRead) {
   }
   EXPECT_EQ(nvidia("dgx_h100_lost_tabs").nics, nvidia("dgx_h100_12nics").nics);
   EXPECT_THAT(nvidia("pcie8_nics_raw_ansi").nics, ElementsAre(Field(&Nic::name, "rocep49s0")));
+}
+
+/// With what `change` makes of each line and its number.
+template <class Change>
+std::string by_line(const std::string& text, Change change) {
+  std::istringstream lines(text);
+  std::string changed;
+  int number = 0;
+  for (std::string line; std::getline(lines, line);) changed += change(line, ++number) + '\n';
+  return changed;
+}
+
+/// As `expand | fold` leaves it.
+std::string wrapped(const std::string& text, std::size_t width) {
+  return by_line(text, [&](std::string line, int) {
+    for (std::size_t at = 0; (at = line.find('\t')) != std::string::npos;)
+      line.replace(at, 1, 8 - at % 8, ' ');
+    for (std::size_t at = width; at < line.size(); at += width + 1) line.insert(at, "\n");
+    return line;
+  });
+}
+
+/// The text of every sample that is whole.
+std::vector<std::string> whole_samples() {
+  std::vector<std::string> texts;
+  for (const char* tool : {"nvidia-smi-topo", "amd-topo"}) {
+    for (const auto& file : std::filesystem::directory_iterator(shared_data(tool).value_or(tool))) {
+      if (file.path().extension() == ".txt" &&
+          !file.path().filename().native().starts_with("truncated")) {
+        texts.push_back(read_file(file, 1));
+      }
+    }
+  }
+  return texts;
+}
+
+TEST_F(Samples, ThatAreWrappedReadTheSameOrAreRefusedForThat) {
+  for (const std::string& text : whole_samples()) {
+    const LinkGraph whole = parse_topology(text, "t");
+    for (std::size_t width = 60; width < 220; ++width) {
+      const std::string paste = wrapped(text, width);
+      try {
+        ASSERT_TRUE(parse_topology(paste, "t") == whole) << paste;
+      } catch (const InputError& error) {
+        ASSERT_THAT(error.what(), HasSubstr("the lines are wrapped")) << paste;
+      }
+    }
+  }
+}
+
+TEST_F(Samples, ReadTheSameFromALog) {
+  for (const std::string& text : whole_samples()) {
+    for (const char* prefix : {"Jan 4 13:00:{:02} gpu1 prolog[12]: ", "gpu0  | ", "> ", "# ",
+                               "{:4}\t", "13:00:01,{} gpu0 sys[7] "}) {
+      const std::string log = by_line(text, [&](const std::string& line, int number) {
+        return fmt::format(fmt::runtime(prefix), number) + line;
+      });
+      EXPECT_TRUE(parse_topology(log, "t") == parse_topology(text, "t")) << log;
+    }
+  }
 }
 
 TEST_F(Samples, ThatLackRowsAreRefused) {
@@ -190,8 +253,27 @@ TEST(NvidiaSmi, GuessesAtNoNicOrNumaNode) {
   EXPECT_EQ(outline("GPU0 CPU Affinity NUMA Affinity GPU NUMA ID\nGPU0 X 0-7 4"), "| ? |");
 }
 
+TEST(NvidiaSmi, KeepsNumaNodesBesideAnExtraColumn) {
+  EXPECT_EQ(outline("GPU0 CPU Affinity NUMA Affinity Slot\nGPU0 X 0-7 1 5"), "| 1 |");
+  EXPECT_EQ(outline("GPU0 CPU Affinity NUMA Affinity\nGPU0 X 0-7 1 <- slow"), "| 1 |");
+  EXPECT_EQ(outline("GPU0 CPU Affinity Owner\nGPU0 X 0-7 ann"), "| 0 |");
+}
+
+TEST(NvidiaSmi, TellsACellFromALongerOneAfterIt) {
+  const LinkGraph graph =
+      parse_topology("GPU0 GPU1 GPU2\nGPU0 X NV1 NV12 \nGPU1 NV1 X NV1 \nGPU2 NV12 NV1 X", "t");
+  EXPECT_EQ(graph.link(0, 2).lanes, 12);
+}
+
 TEST(NvidiaSmi, IsRefusedWithTheReason) {
+  const std::string start = "GPU0 CPU Affinity NUMA Affinity\nGPU0 X ";
   expect_refused({
+      {start + "0-7 l", R"(t:2: GPU0: has "l" under NUMA Affinity)"},
+      {start + "0-7 1-Jan", R"(t:2: GPU0: has "1-Jan" under NUMA Affinity)"},
+      {start + "0-7, 16-23 0", R"(t:2: GPU0: from "0-7," on, the row has more cells)"},
+      {"GPU0 CPU Affinity\nGPU0 X Jan-19", R"(t:2: GPU0: has "Jan-19" under CPU Affinity)"},
+      {"GPU0 GPU1 CPU Affinity\nGPU0 X NV1 0,2,4,\n6\nGPU1 NV1 X 1", "t:3: the lines are wrapped"},
+      {"GPU0 " + repeated("a ", 1025) + "\nGPU0 X", "t:1: over 1024 NICs"},
       {"", "t:1: there is no matrix of links"},
       {"GPU0 X NV1\nGPU1 NV1 X", "t:1: the matrix is truncated: it has no header"},
       {"GPU0 GPU1\nGPU0 X NV1",
@@ -281,6 +363,7 @@ TEST(Json, IsRefusedWithTheReason) {
       {with(R"("version": 2, "new": 1)"), "t: version: is not one that this berth reads"},
       {with(R"("version": 1, "new": 1)"), R"(t: "new": unknown key)"},
       {with(R"("swiched": true)"), R"(t: "swiched": unknown key; did you mean switched?)"},
+      {with(repeated(R"("k": 0,)", 1024) + R"("k": 0)"), "t:1: has over 1024 keys"},
       {with(R"("switched": 1)"), "t: switched: is not yes or no"},
       {with(R"("name": "a\u001b")"), "t: name: is over 1,024 bytes or holds"},
       {with(R"("numa_nodes": [0.5])"), "t: numa_nodes[0]: is no NUMA node"},

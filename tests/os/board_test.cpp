@@ -40,6 +40,11 @@ class Boards : public testing::Test {
     ::siginfo_t info{};
     ::waitid(P_PID, child, &info, WEXITED | WNOWAIT);
   }
+  /// Of a notice, up to its last part.
+  static std::string name_for(const Process& process) {
+    return "notice-" + std::to_string(process.pid) + '-' + std::to_string(process.started) + '-' +
+           std::to_string(process.pid_namespace);
+  }
   void TearDown() override {
     if (child <= 0) return;
     kill_child();
@@ -71,15 +76,38 @@ TEST_F(Boards, ANoticeOutlastsTheClosingOfEveryDescriptor) {
 TEST_F(Boards, TheLockKeepsTheNoticeOfAProcessThatCannotBeSeen) {
   post_from_child([this] { read(); });  // To read the board must not drop one's own lock.
   // So a process in another container appears: under an id that means nothing here.
-  fs::rename(path / read().at(0).name, path / "notice-0-5-abc");
+  fs::rename(path / read().at(0).name, path / "notice-0-5-7-abc");
   EXPECT_THAT(read(), ElementsAre(Field(&Notice::state, ProcessState::kUnseen)));
   kill_child();
   EXPECT_THAT(read(), IsEmpty());
 }
 
+TEST_F(Boards, OnesOwnIdAndStartInAnotherNamespaceAreAnothers) {
+  post_from_child();
+  Process double_of_this = this_process();
+  ++double_of_this.pid_namespace;
+  fs::rename(path / read().at(0).name, path / (name_for(double_of_this) + "-abc"));
+  const std::vector<Notice> notices = read();
+  ASSERT_THAT(notices, ElementsAre(Field(&Notice::text, "hello")));
+  EXPECT_FALSE(notices[0].own);
+  EXPECT_EQ(notices[0].state, ProcessState::kUnseen);
+  EXPECT_TRUE(is_foreign(notices[0].process));
+  kill_child();
+  EXPECT_THAT(read(), IsEmpty());
+}
+
+TEST_F(Boards, ANoticeIsNamedForItsPidNamespace) {
+  const auto posting = Board(path).post("hello");
+  const Process poster = poster_of(posting->name()).value_or(Process{});
+  EXPECT_EQ(fs::read_symlink("/proc/self/ns/pid"),
+            "pid:[" + std::to_string(poster.pid_namespace) + "]");
+}
+
 TEST_F(Boards, AReusedProcessIdRevivesNothing) {
   read();
-  folder.write("board/notice-" + std::to_string(::getpid()) + "-1-abc", "old");
+  Process earlier = this_process();
+  --earlier.started;
+  folder.write("board/" + name_for(earlier) + "-abc", "old");
   EXPECT_THAT(read(), IsEmpty());
 }
 
@@ -111,9 +139,7 @@ TEST_F(Boards, FollowNoLinkAndLeaveOtherFilesAlone) {
   read();
   const fs::path precious = folder.write("precious", "keep");
   const fs::path other = folder.write("board/notes.txt", "keep");
-  const Process self = this_process();
-  const std::string live =
-      "notice-" + std::to_string(self.pid) + '-' + std::to_string(self.started);
+  const std::string live = name_for(this_process());
   fs::create_symlink(precious, path / (live + "-link"));
   ASSERT_EQ(::mkfifo((path / (live + "-fifo")).c_str(), 0666), 0);
   EXPECT_THAT(read(), IsEmpty());

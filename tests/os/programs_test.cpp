@@ -57,6 +57,9 @@ TEST(Programs, ThatCannotRunHaveAShellsStatus) {
   EXPECT_EQ(status(""), 127);
   EXPECT_EQ(status(folder / "absent"), 127);
   EXPECT_EQ(status(folder.write("plain", "")), 126);
+  EXPECT_EQ(status(folder / "."), 126);
+  EXPECT_EQ(status(folder / "plain/under"), 126);
+  EXPECT_EQ(status("/dev/null"), 126);
   EXPECT_THROW(run_one({folder / "absent"}), CannotRun);
 }
 

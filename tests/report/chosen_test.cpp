@@ -61,6 +61,26 @@ TEST(Chosen, ALargeMachineIsAStripForEachGroup) {
 )");
 }
 
+TEST(Chosen, ALongStripWrapsAndHidesNoBusyGpu) {
+  const LinkGraph rack = islands(72, 72);
+  Chosen chosen = choosing(rack, {0});
+  chosen.obstacles[37] = "in use";
+  EXPECT_THAT(draw_links(chosen),
+              testing::HasSubstr("#" + std::string(35, '.') + '\n' + std::string(33, ' ') + ".x."));
+
+  const LinkGraph hall = islands(500, 500);
+  Chosen crowded = choosing(hall, {0});
+  crowded.obstacles[3] = crowded.obstacles[4] = crowded.obstacles[5] = "in use";
+  EXPECT_THAT(draw_links(crowded), testing::HasSubstr("#:x."));
+}
+
+TEST(Chosen, ALongPathKeepsItsEnd) {
+  LinkGraph graph = islands(1, 1);
+  graph.name = "/home/" + std::string(50, 'a') + "/é.txt";
+  EXPECT_THAT(format_text(choosing(graph, {0})),
+              testing::StartsWith("GPU 0 of …" + std::string(33, 'a') + "/é.txt, by"));
+}
+
 TEST(Chosen, ThePictureStaysSmallAndShowsTheChoice) {
   for (const auto& [gpus, size] : {std::pair{10, 2}, {11, 1}, {72, 72}, {1024, 2}, {1024, 1024}}) {
     const LinkGraph graph = islands(gpus, size);

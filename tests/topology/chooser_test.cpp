@@ -11,6 +11,7 @@
 namespace berth {
 namespace {
 
+using testing::Contains;
 using testing::ElementsAre;
 using testing::UnorderedElementsAre;
 
@@ -104,14 +105,40 @@ TEST(Chooser, GivesItsReasons) {
   const LinkGraph graph =
       graph_of(4, [](int a, int b) { return a - b == 2 ? nvlink(2) : Link{Path::kPhb, 0, 25}; });
   Chooser chooser(graph);
-  EXPECT_THAT(chooser.reasons(first_gpus(4), 2, Objective::kRing),
-              ElementsAre("a ring of 100 GB/s over NVLink, the best that this machine has",
-                          "leaves GPUs 1,3 a ring of 100 GB/s over NVLink"));
+  EXPECT_THAT(
+      chooser.reasons(first_gpus(4), 2, Objective::kRing),
+      ElementsAre("a ring of 100 GB/s over NVLink, the best that this machine has for 2 GPUs",
+                  "leaves GPUs 1,3 a ring of 100 GB/s over NVLink"));
   EXPECT_THAT(chooser.reasons(first_gpus(2), 2, Objective::kRing),
               ElementsAre("no other GPU is free",
                           "a ring of 25 GB/s over PCIe, 25% of what the idle machine has"));
   EXPECT_THAT(chooser.reasons(first_gpus(4), 2, Objective::kSum),
               ElementsAre("their links add up to 100 GB/s, the most of any free set"));
+}
+
+TEST(Chooser, SpeaksOfTheBridgesThatItLeaves) {
+  EXPECT_THAT(Chooser(*built_in("bridged-pairs")).reasons(all_but(8, {4}), 1, Objective::kRing),
+              Contains("leaves 3 NVLink pairs whole, on GPUs 0-3,6,7"));
+  EXPECT_THAT(Chooser(*built_in("dual-socket")).reasons(first_gpus(8), 4, Objective::kRing),
+              Contains("leaves GPUs 4-7 a ring of 600 GB/s over NVLink"));
+}
+
+TEST(Chooser, NamesANearNicForEachGpuAndWhatItDoesNotKnow) {
+  EXPECT_THAT(Chooser(*built_in("dgx-a100")).reasons(first_gpus(8), 8, Objective::kRing),
+              Contains("nearest to NIC0, NIC1, NIC2, NIC3, NIC4, NIC5, NIC6, NIC7"));
+  LinkGraph graph = islands(3, 3);
+  graph.numa_nodes = {0, 0, std::nullopt};
+  graph.nics = {{"NIC10", {Path::kPix, Path::kNode, Path::kSys}},
+                {"NIC6", {Path::kNode, Path::kPix, Path::kSys}}};
+  EXPECT_THAT(
+      Chooser(graph).reasons(first_gpus(3), 3, Objective::kRing),
+      testing::IsSupersetOf({"nearest to NIC6, NIC10", "every NIC is across sockets from GPU 2",
+                             "no NUMA node is known for GPU 2"}));
+}
+
+TEST(Chooser, WritesALargeSumInFull) {
+  EXPECT_THAT(Chooser(*built_in("gb200-nvl72")).reasons(first_gpus(72), 72, Objective::kSum),
+              Contains(testing::HasSubstr("add up to 4600800 GB/s")));
 }
 
 TEST(Chooser, CountsSetsThatDifferByASymmetryAsOne) {

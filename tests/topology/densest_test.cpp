@@ -205,6 +205,17 @@ RC_GTEST_PROP(Twins, AreJustThoseWithEqualLinksToTheOthers, (std::uint64_t seed)
   }
 }
 
+TEST(Twins, AreFoundAmongSoManyThatRowsAreHashed) {
+  // Scattered classes, and one link that parts two GPUs from theirs.
+  constexpr int kGpus = 300;
+  constexpr int kClasses = 7;
+  LinkGraph graph =
+      weighted_graph(kGpus, [](int a, int b) { return (a % kClasses + 1) * (b % kClasses + 1); });
+  graph.links[298 * kGpus + 299].lanes = graph.links[299 * kGpus + 298].lanes = 5;
+  const GpuList firsts = first_twins(graph, first_gpus(kGpus));
+  for (int gpu = 0; gpu < kGpus; ++gpu) EXPECT_EQ(firsts[gpu], gpu < 298 ? gpu % kClasses : gpu);
+}
+
 TEST(Twins, DifferByPathAsWellAsBandwidth) {
   LinkGraph graph = weighted_graph(3, [](int, int) { return 32; });
   graph.links[1].path = graph.links[3].path = Path::kPix;

@@ -1,4 +1,4 @@
-#include "berth/topology/closeness.hpp"
+#include "berth/topology/proximity.hpp"
 
 #include <algorithm>
 #include <optional>

@@ -201,7 +201,7 @@ TEST_F(Turns, ANestedCommandDoesNotWaitForTheContextsOfThoseAboveIt) {
 
 TEST_F(Turns, AWaiterOutlastsAFailureOfNvidiaSmi) {
   Shell& running = start("--gpus 4"s + kHold);
-  Shell& waiter = enqueue(1);
+  const Shell& waiter = enqueue(1);
   EXPECT_THAT(waiter.err_line(), HasSubstr("claimed by"));
   std::filesystem::remove(folder / "processes");
   running.finish();

@@ -1,5 +1,6 @@
 // Gangs that span more leaves than their size needs, under berth and under bin-packing, and what
-// keeping them close does to waits. Results are chaotic in a cluster's size, so each is over several.
+// keeping them close does to waits. Results are chaotic in a cluster's size, so each is over
+// several.
 
 #include <cmath>
 #include <string>
@@ -50,11 +51,12 @@ void compare(const Trace& trace, const std::string& path, int leaf, bool moves) 
   const auto ratio = [&](const std::string& key) {
     return std::exp(logs[key] / static_cast<double>(trace.sizes.size()));
   };
-  fmt::print("| {}{} | {} to {} | {} | {:.1f}% | {:.1f}% | {:.2f} | {:.2f} | {:.2f} | {:.2f} | {:.2f} |\n",
-             trace.name, moves ? ", `--defrag`" : "", trace.sizes.front(), trace.sizes.back(), leaf,
-             100 * counts["theirs"] / counts["started"], 100 * counts["ours"] / counts["started"],
-             counts["ours"] / counts["theirs"], ratio("mean"), ratio("gangs"), ratio("blind mean"),
-             ratio("blind gangs"));
+  fmt::print(
+      "| {}{} | {} to {} | {} | {:.1f}% | {:.1f}% | {:.2f} | {:.2f} | {:.2f} | {:.2f} | {:.2f} |\n",
+      trace.name, moves ? ", `--defrag`" : "", trace.sizes.front(), trace.sizes.back(), leaf,
+      100 * counts["theirs"] / counts["started"], 100 * counts["ours"] / counts["started"],
+      counts["ours"] / counts["theirs"], ratio("mean"), ratio("gangs"), ratio("blind mean"),
+      ratio("blind gangs"));
 }
 
 int run() {

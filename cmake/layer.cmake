@@ -13,4 +13,23 @@ function(berth_layer name)
   add_library(berth::${name} ALIAS berth_${name})
   target_include_directories(berth_${name} PUBLIC ${headers})
   target_link_libraries(berth_${name} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
+  berth_precompile(berth_${name} layers)
+endfunction()
+
+# berth_precompile(<target> <group> [<header>...])
+#
+# Parsing the common headers is a third of the time to compile a file. The first target of a group
+# does it once for all of them. The release preset does without: clang-tidy reads its commands, and
+# when optimising with them GCC 12 raises false warnings about its own string.
+function(berth_precompile target group)
+  get_property(owner GLOBAL PROPERTY berth_precompiled_${group})
+  if(owner)
+    target_precompile_headers(${target} REUSE_FROM ${owner})
+    return()
+  endif()
+  set_property(GLOBAL PROPERTY berth_precompiled_${group} ${target})
+  target_precompile_headers(${target} PRIVATE
+    <algorithm> <chrono> <cmath> <filesystem> <functional> <map> <memory> <numeric> <optional>
+    <random> <ranges> <set> <span> <string> <vector> <absl/container/flat_hash_map.h>
+    <absl/container/inlined_vector.h> ${ARGN})
 endfunction()

@@ -8,6 +8,7 @@ function(berth_tests layer)
   add_executable(${layer}_tests ${arg_SOURCES})
   target_include_directories(${layer}_tests PRIVATE ${PROJECT_SOURCE_DIR}/tests)
   target_link_libraries(${layer}_tests PRIVATE ${arg_LIBRARIES} GTest::gmock GTest::gtest_main)
+  berth_precompile(${layer}_tests tests <gmock/gmock.h>)
   set_target_properties(${layer}_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY
                                                   ${PROJECT_BINARY_DIR}/tests)
   gtest_discover_tests(

@@ -2,9 +2,11 @@ find_package(GTest REQUIRED)
 find_package(rapidcheck REQUIRED)
 include(GoogleTest)
 
-# berth_tests(<layer> SOURCES <file>... LIBRARIES <library>...): one test program a layer.
+# berth_tests(<layer> SOURCES <file>... LIBRARIES <library>... [PROPERTIES <name> <value>...])
+#
+# One test program a layer.
 function(berth_tests layer)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES;PROPERTIES")
   add_executable(${layer}_tests ${arg_SOURCES})
   target_include_directories(${layer}_tests PRIVATE ${PROJECT_SOURCE_DIR}/tests)
   target_link_libraries(${layer}_tests PRIVATE ${arg_LIBRARIES} GTest::gmock GTest::gtest_main)
@@ -16,9 +18,9 @@ function(berth_tests layer)
     TEST_PREFIX ${layer}/
     WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
     DISCOVERY_MODE PRE_TEST
-    PROPERTIES ENVIRONMENT RC_PARAMS=seed=1)
+    PROPERTIES ENVIRONMENT RC_PARAMS=seed=1 ${arg_PROPERTIES})
 endfunction()
 
-foreach(layer model topology placement queueing sim os formats report cli)
+foreach(layer model topology placement queueing sim os formats report kube cli)
   add_subdirectory(${layer})
 endforeach()

@@ -11,3 +11,7 @@ endforeach()
 target_link_libraries(bench_decisions PRIVATE benchmark::benchmark)
 target_link_libraries(bench_densest PRIVATE Boost::headers nlohmann_json::nlohmann_json)
 target_link_libraries(bench_readers PRIVATE benchmark::benchmark)
+
+add_executable(bench_kube_client kube_client.cpp)
+target_link_libraries(bench_kube_client PRIVATE berth::kube control_plane fmt::fmt)
+set_target_properties(bench_kube_client PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench)

@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <deque>
 #include <filesystem>
+#include <ranges>
 #include <system_error>
 #include <thread>
 
@@ -16,8 +17,6 @@
 #include <poll.h>
 #include <spawn.h>
 #include <sys/wait.h>
-
-#include "berth/os/descriptor.hpp"
 
 namespace berth {
 namespace {
@@ -51,55 +50,20 @@ class ExitCodesKept {
   void (*before_)(int);
 };
 
-class Child {
- public:
-  explicit Child(const Words& words) {
-    std::array<int, 2> ends{};
-    if (::pipe2(ends.data(), O_CLOEXEC) != 0) throw CannotRun(words.front(), errno);
-    pipe_ = Descriptor(ends[0]);
-    const Descriptor its_end(ends[1]);
-    ::posix_spawn_file_actions_t actions;
-    ::posix_spawn_file_actions_init(&actions);
-    ::posix_spawn_file_actions_adddup2(&actions, its_end.number(), STDOUT_FILENO);
-    ::posix_spawn_file_actions_adddup2(&actions, its_end.number(), STDERR_FILENO);
-    ::posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    const int error = ::posix_spawnp(&pid_, words.front().c_str(), &actions, nullptr,
-                                     argv_for(words).data(), environ);
-    ::posix_spawn_file_actions_destroy(&actions);
-    if (error != 0) throw CannotRun(words.front(), error);
-  }
-  Child(const Child&) = delete;
-  Child& operator=(const Child&) = delete;
-  /// Does not wait: a program that is stuck in a driver outlives even SIGKILL.
-  ~Child() {
-    if (!output_.status) ::kill(pid_, SIGKILL);
-  }
-
-  /// Negative once there is no more to read.
-  int pipe() const { return pipe_.number(); }
-
-  void read() {
-    if (!pipe_.read_into(output_.text) || flooded()) pipe_.close();
-  }
-
-  const Output& finish(Clock::time_point deadline) {
-    if (flooded()) return output_;
-    int status = 0;
-    while (::waitpid(pid_, &status, WNOHANG) != pid_) {
-      if (Clock::now() >= deadline) return output_;
-      std::this_thread::sleep_for(kReapingPause);
-    }
-    output_.status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
-    return output_;
-  }
-
- private:
-  bool flooded() const { return output_.text.size() > kMaxOutput; }
-
-  ::pid_t pid_ = 0;
-  Descriptor pipe_;
-  Output output_;
-};
+/// Ours, with `changes` in place of any variables of the same names. It points into both.
+std::vector<char*> environment_with(const Words& changes) {
+  std::vector<char*> variables;
+  const auto add_if_new = [&](const char* variable) {
+    const std::string_view text = variable;
+    const std::string_view name = text.substr(0, text.find('=') + 1);
+    const auto is_same = [&](std::string_view other) { return other.starts_with(name); };
+    if (std::ranges::none_of(variables, is_same)) variables.push_back(const_cast<char*>(variable));
+  };
+  for (const std::string& change : std::views::reverse(changes)) add_if_new(change.c_str());
+  for (char* const* variable = environ; *variable; ++variable) add_if_new(*variable);
+  variables.push_back(nullptr);
+  return variables;
+}
 
 void read_all(std::deque<Child>& children, Clock::time_point deadline) {
   std::vector<::pollfd> pipes(children.size());
@@ -120,6 +84,42 @@ CannotRun::CannotRun(const std::string& program, int error)
     : std::runtime_error(
           fmt::format("cannot run {:?}: {}", program, std::generic_category().message(error))),
       missing_(error == ENOENT) {}
+
+Child::Child(const Words& words, Errors errors, const Words& environment) {
+  std::array<int, 2> ends{};
+  if (::pipe2(ends.data(), O_CLOEXEC) != 0) throw CannotRun(words.front(), errno);
+  pipe_ = Descriptor(ends[0]);
+  const Descriptor its_end(ends[1]);
+  ::posix_spawn_file_actions_t actions;
+  ::posix_spawn_file_actions_init(&actions);
+  ::posix_spawn_file_actions_adddup2(&actions, its_end.number(), STDOUT_FILENO);
+  if (errors == Errors::kCaptured) {
+    ::posix_spawn_file_actions_adddup2(&actions, its_end.number(), STDERR_FILENO);
+  }
+  ::posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  const int error = ::posix_spawnp(&pid_, words.front().c_str(), &actions, nullptr,
+                                   argv_for(words).data(), environment_with(environment).data());
+  ::posix_spawn_file_actions_destroy(&actions);
+  if (error != 0) throw CannotRun(words.front(), error);
+}
+
+void Child::read() {
+  if (!pipe_.read_into(output_.text) || is_flooded()) pipe_.close();
+}
+
+bool Child::is_flooded() const { return output_.text.size() > kMaxOutput; }
+
+bool Child::has_ended() {
+  int status = 0;
+  if (!output_.status && ::waitpid(pid_, &status, WNOHANG) == pid_) {
+    output_.status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+  }
+  return output_.status.has_value();
+}
+
+void Child::kill() const {
+  if (!output_.status) ::kill(pid_, SIGKILL);
+}
 
 std::optional<CannotRun> check_program(const std::string& program) {
   const bool is_path = program.find('/') != std::string::npos;
@@ -149,7 +149,12 @@ std::vector<Output> run_together(std::span<const Words> programs, std::chrono::m
   read_all(children, deadline);
   std::vector<Output> outputs;
   outputs.reserve(children.size());
-  for (Child& child : children) outputs.push_back(child.finish(deadline));
+  for (Child& child : children) {
+    while (!child.is_flooded() && !child.has_ended() && Clock::now() < deadline) {
+      std::this_thread::sleep_for(kReapingPause);
+    }
+    outputs.push_back(child.output());
+  }
   return outputs;
 }
 

@@ -4,11 +4,14 @@
 // this is safe beside other threads.
 
 #include <chrono>
+#include <cstdint>
 #include <optional>
 #include <span>
 #include <stdexcept>
 #include <string>
 #include <vector>
+
+#include "berth/os/descriptor.hpp"
 
 namespace berth {
 
@@ -32,10 +35,41 @@ class CannotRun : public std::runtime_error {
 std::optional<CannotRun> check_program(const std::string& program);
 
 struct Output {
-  /// Both stdout and stderr.
+  /// Stdout, and stderr if that is captured.
   std::string text{};
   /// The exit code, or 128 plus the signal that ended it. Nothing if it had to be killed.
   std::optional<int> status{};
+};
+
+/// A program that runs beside this one, with nothing to read.
+class Child {
+ public:
+  enum class Errors : std::uint8_t { kCaptured, kShown };
+
+  /// `environment` holds "NAME=value" words, to add to ours. Throws `CannotRun`.
+  explicit Child(const Words& words, Errors errors = Errors::kCaptured,
+                 const Words& environment = {});
+  Child(const Child&) = delete;
+  Child& operator=(const Child&) = delete;
+  /// Does not wait: a program that is stuck in a driver outlives even SIGKILL.
+  ~Child() { kill(); }
+
+  /// Negative once there is no more to read.
+  int pipe() const { return pipe_.number(); }
+  /// Blocks unless the pipe is ready.
+  void read();
+  /// It wrote so much that the pipe was closed.
+  bool is_flooded() const;
+  /// Does not wait. SIGCHLD must not be ignored.
+  bool has_ended();
+  void kill() const;
+
+  const Output& output() const { return output_; }
+
+ private:
+  int pid_ = 0;
+  Descriptor pipe_;
+  Output output_;
 };
 
 /// Runs all the programs at once, with nothing to read, and kills any that outlasts `limit` or

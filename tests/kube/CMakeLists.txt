@@ -1,9 +1,13 @@
 find_package(CURL REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
+add_library(mock_server STATIC mock_server.cpp)
+target_include_directories(mock_server PUBLIC ${PROJECT_SOURCE_DIR}/tests)
+target_link_libraries(mock_server PUBLIC berth::kube PRIVATE fmt::fmt)
+
 berth_tests(kube
-  SOURCES backoff_test.cpp
-  LIBRARIES berth::kube fmt::fmt nlohmann_json::nlohmann_json)
+  SOURCES backoff_test.cpp client_test.cpp config_test.cpp watch_test.cpp
+  LIBRARIES absl::strings berth::kube fmt::fmt mock_server nlohmann_json::nlohmann_json rapidcheck)
 
 set(control_plane_script ${PROJECT_SOURCE_DIR}/scripts/control-plane)
 add_library(control_plane STATIC ../support/control_plane.cpp)
@@ -21,7 +25,7 @@ set_tests_properties(cluster/Start PROPERTIES FIXTURES_SETUP cluster SKIP_RETURN
 set_tests_properties(cluster/Stop PROPERTIES FIXTURES_CLEANUP cluster)
 
 berth_tests(cluster
-  SOURCES control_plane_test.cpp
-  LIBRARIES berth::kube control_plane fmt::fmt
+  SOURCES control_plane_test.cpp election_test.cpp real_client_test.cpp
+  LIBRARIES absl::strings berth::kube control_plane fmt::fmt mock_server
   PROPERTIES FIXTURES_REQUIRED cluster RESOURCE_LOCK cluster
              ENVIRONMENT_MODIFICATION BERTH_SHARED_PLANE=set:${shared_plane})

@@ -1,13 +1,20 @@
 find_package(CURL 7.83 REQUIRED)
 find_package(nlohmann_json REQUIRED)
+find_package(PkgConfig REQUIRED)
 find_package(simdjson REQUIRED)
+pkg_check_modules(RE2 REQUIRED IMPORTED_TARGET re2)
 
 berth_layer(kube
   SOURCES client/answers.cpp client/backoff.cpp client/call.cpp client/client.cpp client/config.cpp
           client/credentials.cpp client/election.cpp client/event_loop.cpp client/kubeconfig.cpp
           client/transfer.cpp client/transport.cpp client/url.cpp client/watch.cpp
-  PUBLIC berth::formats berth::os simdjson::simdjson
+          objects/amounts.cpp objects/disruption.cpp objects/json.cpp objects/labels.cpp
+          objects/membership.cpp objects/meta.cpp objects/network_tiers.cpp objects/node.cpp
+          objects/node_filter.cpp objects/pod.cpp objects/pod_group.cpp objects/pod_rules.cpp
+          objects/quantity.cpp objects/queue_tree.cpp objects/request.cpp objects/storage.cpp
+          objects/volume_filter.cpp objects/volume_writes.cpp
+  PUBLIC absl::function_ref berth::formats berth::os simdjson::simdjson
   PRIVATE absl::flat_hash_map absl::flat_hash_set absl::strings absl::time CURL::libcurl fmt::fmt
-          nlohmann_json::nlohmann_json)
+          nlohmann_json::nlohmann_json PkgConfig::RE2)
 set_property(SOURCE client/transfer.cpp PROPERTY COMPILE_DEFINITIONS
                                                  BERTH_VERSION="${PROJECT_VERSION}")

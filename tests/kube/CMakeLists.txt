@@ -1,5 +1,6 @@
 find_package(CURL REQUIRED)
 find_package(nlohmann_json REQUIRED)
+find_package(yaml-cpp REQUIRED)
 
 add_library(mock_server STATIC mock_server.cpp)
 target_include_directories(mock_server PUBLIC ${PROJECT_SOURCE_DIR}/tests)
@@ -7,6 +8,7 @@ target_link_libraries(mock_server PUBLIC berth::kube PRIVATE fmt::fmt)
 
 berth_tests(kube
   SOURCES backoff_test.cpp client_test.cpp config_test.cpp watch_test.cpp
+          objects/filters_test.cpp objects/gangs_test.cpp objects/pod_test.cpp
   LIBRARIES absl::strings berth::kube fmt::fmt mock_server nlohmann_json::nlohmann_json rapidcheck)
 
 set(control_plane_script ${PROJECT_SOURCE_DIR}/scripts/control-plane)
@@ -26,6 +28,7 @@ set_tests_properties(cluster/Stop PROPERTIES FIXTURES_CLEANUP cluster)
 
 berth_tests(cluster
   SOURCES control_plane_test.cpp election_test.cpp real_client_test.cpp
-  LIBRARIES absl::strings berth::kube control_plane fmt::fmt mock_server
+          objects/differential_test.cpp objects/round_trip_test.cpp
+  LIBRARIES absl::strings berth::kube control_plane fmt::fmt mock_server yaml-cpp
   PROPERTIES FIXTURES_REQUIRED cluster RESOURCE_LOCK cluster
              ENVIRONMENT_MODIFICATION BERTH_SHARED_PLANE=set:${shared_plane})

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "berth/kube/objects/amounts.hpp"
+#include "berth/kube/objects/meta.hpp"
+
+namespace berth::kube {
+
+enum class Effect : std::uint8_t { kNoSchedule, kPreferNoSchedule, kNoExecute };
+
+std::string_view name_of(Effect effect);
+Effect read_effect(const Json& json);
+
+struct Taint {
+  std::string key{};
+  std::string value{};
+  Effect effect = Effect::kNoSchedule;
+
+  bool operator==(const Taint&) const = default;
+};
+
+/// As kubectl writes it: "gpu=broken:NoSchedule".
+std::string describe(const Taint& taint);
+
+struct Node {
+  Meta meta{};
+  LabelSet labels{};
+  /// See `lasting_annotations`.
+  LabelSet annotations{};
+  std::vector<Taint> taints{};
+  Amounts allocatable{};
+  bool cordoned = false;
+  /// For reports. Readiness bears on scheduling only through taints.
+  bool ready = false;
+
+  /// Whether no filter can tell them apart, as after most updates, which are heartbeats.
+  bool schedules_like(const Node& other) const;
+  /// Then its allocatable GPUs are slots, and a pod cannot start without HAMi's annotations.
+  bool is_run_by_hami() const { return annotations.has("hami.io/node-nvidia-register"); }
+};
+
+struct Namespace {
+  Meta meta{};
+  LabelSet labels{};
+};
+
+void read_object(const Json& json, Node& node);
+void read_object(const Json& json, Namespace& ns);
+
+}  // namespace berth::kube

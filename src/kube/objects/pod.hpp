@@ -1,0 +1,93 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "berth/kube/objects/membership.hpp"
+#include "berth/kube/objects/node_filter.hpp"
+#include "berth/kube/objects/pod_rules.hpp"
+#include "berth/kube/objects/shared.hpp"
+
+namespace berth::kube {
+
+/// Who schedules a pod, and how much it matters.
+struct PodTerms {
+  std::string scheduler = "default-scheduler";
+  std::int32_t priority = 0;
+  std::string priority_class{};
+  bool may_preempt = true;
+  /// `activeDeadlineSeconds`.
+  std::optional<Time> time_limit{};
+  std::vector<std::string> gates{};
+  /// Empty if it has none, and would not come back.
+  Controller controller{};
+
+  auto operator<=>(const PodTerms&) const = default;
+};
+
+struct ClaimUse {
+  /// Of a PersistentVolumeClaim in the pod's namespace.
+  std::string name{};
+  /// It is made for the pod, and counts only if the pod owns it.
+  bool ephemeral = false;
+
+  bool operator==(const ClaimUse&) const = default;
+};
+
+/// What was last said of a pod that could not be scheduled.
+struct Verdict {
+  std::string reason{};
+  std::string message{};
+
+  auto operator<=>(const Verdict&) const = default;
+};
+
+/// It holds no environment value, command or image. What the pods of one template have in common
+/// is shared.
+struct Pod {
+  enum class Phase : std::uint8_t { kPending, kRunning, kSucceeded, kFailed };
+
+  Meta meta{};
+  Shared<LabelSet> labels{};
+  /// See `lasting_annotations`.
+  Shared<LabelSet> annotations{};
+  Shared<PodTerms> terms{};
+  Shared<Amounts> request{};
+  Shared<NodeFilter> filter{};
+  Shared<PodRules> rules{};
+  Shared<Membership> membership{};
+  /// Its `PodScheduled` condition while that is false. Otherwise empty.
+  Shared<Verdict> verdict{};
+  std::vector<ClaimUse> claims{};
+  /// Empty until it is bound.
+  std::string node{};
+  /// Empty once it is bound.
+  std::string nominated_node{};
+  /// Since 1970.
+  std::optional<Time> started{};
+  std::optional<int> rank{};
+  Phase phase = Phase::kPending;
+
+  bool has_ended() const { return phase == Phase::kSucceeded || phase == Phase::kFailed; }
+  /// Whoever scheduled it, and even while it terminates.
+  bool takes_room() const { return !node.empty() && !has_ended(); }
+  bool wants_node() const { return node.empty() && !has_ended() && !meta.terminating; }
+  /// Why it may go on no node, however empty: a gate, or its `meta.problem`.
+  std::optional<std::string> hold() const;
+};
+
+struct PodPools {
+  Pool<LabelSet> labels;
+  Pool<PodTerms> terms;
+  Pool<Amounts> requests;
+  Pool<NodeFilter> filters;
+  Pool<PodRules> rules;
+  Pool<Membership> memberships;
+  Pool<Verdict> verdicts;
+};
+
+void read_object(const Json& json, Pod& pod, PodPools& pools);
+
+}  // namespace berth::kube

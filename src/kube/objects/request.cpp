@@ -1,0 +1,141 @@
+#include "berth/kube/objects/request.hpp"
+
+#include <algorithm>
+
+#include "berth/kube/objects/json.hpp"
+
+namespace berth::kube {
+namespace {
+
+bool is_huge_pages(std::string_view resource) { return resource.starts_with("hugepages-"); }
+
+bool may_be_of_whole_pod(std::string_view resource) {
+  return resource == kCpu || resource == kMemory || is_huge_pages(resource);
+}
+
+}  // namespace
+
+RequestReader::Stated RequestReader::read_stated(const Json& json) {
+  Stated stated;
+  json.fields([&](std::string_view key, const Json& value) {
+    if (key == "requests") stated.requests = ResourceList(value);
+    if (key == "limits") stated.limits = ResourceList(value);
+  });
+  return stated;
+}
+
+RequestReader::Port RequestReader::read_port(const Json& json) {
+  using enum HostPort::Protocol;
+  Port port;
+  json.fields([&](std::string_view key, const Json& value) {
+    if (key == "containerPort") port.container_port = value.count();
+    if (key == "hostPort") port.host.port = value.count();
+    if (key == "hostIP") port.host.address = value.text();
+    if (key != "protocol") return;
+    port.host.protocol =
+        value.one_of<HostPort::Protocol>({{"TCP", kTcp}, {"UDP", kUdp}, {"SCTP", kSctp}});
+  });
+  if (port.host.address == "0.0.0.0") port.host.address.clear();
+  return port;
+}
+
+RequestReader::Container RequestReader::read_container(const Json& json) {
+  Container container;
+  json.fields([&](std::string_view key, const Json& value) {
+    if (key == "name") container.name = value.text();
+    if (key == "ports") container.ports = value.list(read_port);
+    if (key == "restartPolicy") container.restarts = value.text() == "Always";
+    if (key != "resources") return;
+    // The API server does the same, but a manifest has not been through it.
+    Stated stated = read_stated(value);
+    stated.requests.fill_from(stated.limits);
+    container.requests = std::move(stated.requests);
+  });
+  return container;
+}
+
+RequestReader::Status RequestReader::read_status(const Json& json) {
+  Status status;
+  json.fields([&](std::string_view key, const Json& value) {
+    if (key == "name") status.name = value.text();
+    if (key == "resources") status.in_force = read_stated(value).requests;
+    if (key == "allocatedResources") status.allocated = ResourceList(value);
+  });
+  return status;
+}
+
+void RequestReader::read_spec_field(std::string_view key, const Json& value) {
+  if (key == "containers") containers_ = value.list(read_container);
+  if (key == "initContainers") init_containers_ = value.list(read_container);
+  if (key == "resources") whole_pod_ = read_stated(value);
+  if (key == "overhead") overhead_ = ResourceList(value);
+  if (key == "hostNetwork") host_network_ = value.flag();
+}
+
+void RequestReader::read_status_field(std::string_view key, const Json& value) {
+  if (key == "containerStatuses" || key == "initContainerStatuses") {
+    value.items([&](const Json& item) { statuses_.push_back(read_status(item)); });
+  }
+  // Before 1.33, which made it a condition.
+  if (key == "resize" && value.text() == "Infeasible") resize_is_infeasible();
+}
+
+ResourceList RequestReader::while_running(const Container& container) const {
+  const auto status = std::ranges::find(statuses_, container.name, &Status::name);
+  if (status == statuses_.end()) return container.requests;
+  const std::optional<ResourceList>& in_force = status->in_force;
+  if (!in_force) return container.requests;
+  ResourceList most = *in_force;
+  most.raise_to(status->allocated);
+  if (!infeasible_) most.raise_to(container.requests);
+  return most;
+}
+
+Amounts RequestReader::request() const {
+  ResourceList total;
+  ResourceList while_starting;
+  for (const Container& container : init_containers_) {
+    if (container.restarts) {
+      total.add(while_running(container));
+    } else {
+      ResourceList with_sidecars = total;
+      with_sidecars.add(container.requests);
+      while_starting.raise_to(with_sidecars);
+    }
+  }
+  for (const Container& container : containers_) total.add(while_running(container));
+  total.raise_to(while_starting);
+
+  // The API server's default: a pod's limit stands in for a request that no container makes.
+  for (const auto& [resource, limit] : whole_pod_.limits) {
+    if (may_be_of_whole_pod(resource) && (is_huge_pages(resource) || !total.has(resource))) {
+      total[resource] = limit;
+    }
+  }
+  for (const auto& [resource, quantity] : whole_pod_.requests) {
+    if (may_be_of_whole_pod(resource)) total[resource] = quantity;
+  }
+  total.add(overhead_);
+  total[kPodSlots] = {1000};
+
+  Amounts amounts = total.rounded(kMaxAmount + 1);
+  std::erase_if(amounts.entries, [](const auto& entry) { return entry.second == 0; });
+  return amounts;
+}
+
+std::vector<HostPort> RequestReader::host_ports() const {
+  std::vector<HostPort> ports;
+  const auto add = [&](const Container& container) {
+    for (auto [host, container_port] : container.ports) {
+      if (host.port == 0 && host_network_) host.port = container_port;
+      if (host.port != 0) ports.push_back(std::move(host));
+    }
+  };
+  for (const Container& container : init_containers_) {
+    if (container.restarts) add(container);
+  }
+  for (const Container& container : containers_) add(container);
+  return ports;
+}
+
+}  // namespace berth::kube

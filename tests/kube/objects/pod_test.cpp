@@ -60,7 +60,7 @@ std::string asking(const std::string& cpu, const std::string& more = "") {
 
 std::string sidecar(const std::string& cpu) { return asking(cpu, "'restartPolicy': 'Always',"); }
 
-TEST(Requests, FollowTheOrderOfInitContainersAndSidecars) {
+TEST(PodRequests, FollowTheOrderOfInitContainersAndSidecars) {
   const std::string main = "'containers': [" + asking("1") + "," + asking("500m") + "]";
   const auto with_init = [&](const std::string& list) {
     return main + ",'initContainers': [" + list + "]";
@@ -81,14 +81,14 @@ TEST(Requests, FollowTheOrderOfInitContainersAndSidecars) {
   for (const auto& [spec, cpu] : cases) EXPECT_EQ(pod_of(spec).request->of(kCpu), cpu) << spec;
 }
 
-TEST(Requests, AreRoundedOnceAndTakeASlot) {
+TEST(PodRequests, AreRoundedOnceAndTakeASlot) {
   const std::string half =
       "{'resources': {'limits': {'memory': '1500m', 'nvidia.com/gpu': 2, 'cpu': 0}}}";
   EXPECT_THAT(pod_of("'containers': [" + half + "," + half + "]").request->entries,
               ElementsAre(Pair("memory", 3), Pair("nvidia.com/gpu", 4), Pair("pods", 1)));
 }
 
-TEST(Requests, CountTheLargerSideOfAResize) {
+TEST(PodRequests, CountTheLargerSideOfAResize) {
   const auto cpu = [](const std::string& wanted, const std::string& more) {
     return pod_of("'containers': [" + asking(wanted, "'name': 'c',") + "]", "",
                   more + "'containerStatuses': [" +
@@ -103,7 +103,7 @@ TEST(Requests, CountTheLargerSideOfAResize) {
   EXPECT_EQ(cpu("9", "'resize': 'Infeasible',"), 3000);
 }
 
-TEST(Requests, FitUnlessTheyAskForWhatIsShort) {
+TEST(PodRequests, FitUnlessTheyAskForWhatIsShort) {
   const Amounts room =
       parse<Node>("{'status': {'allocatable': {'cpu': 4, 'memory': '8Ei', 'pods': 2}}}")
           .allocatable;

@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "berth/model/cluster.hpp"
+#include "berth/model/rules.hpp"
 
 namespace berth {
 
@@ -15,13 +15,17 @@ struct Constraint {
   std::vector<std::string> gpu_models{};
   /// All of these labels.
   Labels selector{};
+  /// Only these, as a driver has worked them out. Nothing allows all.
+  Shared<NodeSet> nodes{};
+  std::vector<Preference> preferred{};
 
+  /// By its model and labels; `nodes` is not read.
   bool allows(const Node& node) const;
   bool operator==(const Constraint&) const = default;
 
   template <class Hash>
   friend Hash AbslHashValue(Hash hash, const Constraint& c) {
-    return Hash::combine(std::move(hash), c.gpu_models, c.selector);
+    return Hash::combine(std::move(hash), c.gpu_models, c.selector, c.nodes, c.preferred);
   }
 };
 
@@ -36,6 +40,7 @@ struct Request {
   Bytes gpu_memory{};
   Resources resources{};
   Constraint constraint{};
+  Shared<Rules> rules{};
 
   /// The share taken of each device that has `device_memory` (zero: not known), or nothing if
   /// such a device cannot serve this request.
@@ -44,7 +49,8 @@ struct Request {
 
   template <class Hash>
   friend Hash AbslHashValue(Hash hash, const Request& r) {
-    return Hash::combine(std::move(hash), r.gpus, r.share, r.gpu_memory, r.resources, r.constraint);
+    return Hash::combine(std::move(hash), r.gpus, r.share, r.gpu_memory, r.resources, r.constraint,
+                         r.rules);
   }
 };
 

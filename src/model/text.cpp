@@ -52,7 +52,7 @@ std::string name_of(const Link& link) {
 
 std::string describe(const Request& request, const Cluster& cluster) {
   const auto& [cpu, memory, named] = request.resources;
-  const auto& [models, selector] = request.constraint;
+  const auto& [models, selector, nodes, preferred] = request.constraint;
   std::vector<std::string> parts{describe_gpus(request)};
   if (!models.empty()) parts.front() += fmt::format(" ({})", fmt::join(models, " or "));
   if (cpu > Millicores{}) {

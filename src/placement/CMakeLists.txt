@@ -8,6 +8,8 @@ berth_layer(placement
     policies/gpuallocator.cpp policies/hami.cpp policies/link_scores.cpp
     pricing/blocks.cpp pricing/crumbs.cpp pricing/forecast.cpp pricing/holes.cpp
     pricing/price_list.cpp pricing/rings.cpp pricing/scarcity.cpp
+    rules/choice.cpp rules/picky_clearing.cpp rules/picky_placing.cpp rules/picky_seating.cpp
+    rules/refusal.cpp rules/rulebook.cpp rules/terms.cpp
     tiers/domain_clearing.cpp tiers/domain_seating.cpp tiers/explain_domains.cpp tiers/filling.cpp
     tiers/gang.cpp tiers/growth.cpp tiers/ranks.cpp tiers/used_first.cpp tiers/vacancies.cpp
   PUBLIC berth::topology absl::flat_hash_map absl::function_ref absl::inlined_vector

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
 
 #include "berth/topology/chooser.hpp"
 
@@ -15,6 +16,17 @@ namespace {
 constexpr std::size_t kExactAsks = 1024;
 /// In binary, for the asks after those.
 constexpr int kRoundedDigits = 4;
+/// A node set that splits pools is priced by the policy and costs nothing for each decision, but
+/// takes a pass over all nodes and makes every price list longer. So only so many do, while the
+/// pools are so few, and none so small that its nodes are quickly tried one by one.
+constexpr std::size_t kMostPooledSets = 64;
+constexpr std::size_t kMostPoolsToSplit = 64;
+constexpr std::size_t kLeastPooledNodes = 4;
+
+bool allows(const Constraint& constraint, const Cluster& cluster, NodeId node) {
+  return (!constraint.nodes || constraint.nodes->contains(node)) &&
+         constraint.allows(cluster[node]);
+}
 
 auto all_but_name(const LinkGraph& graph) {
   return std::tie(graph.links, graph.switched, graph.numa_nodes, graph.nics);
@@ -37,6 +49,7 @@ struct Catalog::Lookup {
   absl::flat_hash_map<Request, Need*> needs;
   absl::flat_hash_map<std::pair<NeedId, Resources>, Ask*> asks;
   absl::flat_hash_map<Constraint, std::size_t> constraints;
+  absl::flat_hash_set<Shared<NodeSet>> pooled_sets;
 };
 
 /// Parts the nodes of each pool by `key(node)`, and says whether that made any new pool. The first
@@ -48,7 +61,7 @@ bool Catalog::split_pools(Key key) {
   absl::flat_hash_map<std::pair<PoolId, std::int64_t>, PoolId> parts;
   for (const NodeId id : pool_of_.ids()) {
     const PoolId pool = pool_of_[id];
-    const auto [part, is_new] = parts.try_emplace({pool, key(cluster_[id])}, pool);
+    const auto [part, is_new] = parts.try_emplace({pool, key(id)}, pool);
     if (is_new && is_claimed[index_of(pool)]) {
       part->second = pools_.add({id});
       for (Need& need : needs_) need.share.add(need.share[pool]);
@@ -65,7 +78,7 @@ Catalog::Catalog(const Cluster& cluster)
       pool_of_(cluster.nodes.size()),
       kind_of_(cluster.nodes.size()),
       lookup_(std::make_unique<Lookup>()) {
-  split_pools([](const Node& node) { return node.gpu_memory.count; });
+  split_pools([&](NodeId node) { return cluster[node].gpu_memory.count; });
   sort_into_kinds();
 }
 
@@ -80,6 +93,15 @@ const Ask& Catalog::ask(const Request& request) {
   return ask;
 }
 
+bool Catalog::has_pools_for(const Shared<NodeSet>& nodes) {
+  auto& pooled = lookup_->pooled_sets;
+  if (nodes->size() >= kLeastPooledNodes && pooled.size() < kMostPooledSets &&
+      pools_.size() < kMostPoolsToSplit) {
+    pooled.insert(nodes);
+  }
+  return pooled.contains(nodes);
+}
+
 Ask& Catalog::intern(const Need& need, const Resources& resources) {
   const auto [entry, is_new] = lookup_->asks.try_emplace({need.id, resources});
   if (is_new) {
@@ -91,17 +113,22 @@ Ask& Catalog::intern(const Need& need, const Resources& resources) {
 
 const Need& Catalog::need(Request request) {
   request.resources = {};
+  request.rules = {};
+  request.constraint.preferred.clear();
+  if (auto& nodes = request.constraint.nodes; nodes && !has_pools_for(nodes)) nodes = {};
   if (const auto known = lookup_->needs.find(request); known != lookup_->needs.end()) {
     return *known->second;
   }
   const auto [constraint, is_new] =
       lookup_->constraints.try_emplace(request.constraint, lookup_->constraints.size());
-  if (is_new &&
-      split_pools([&](const Node& node) { return request.constraint.allows(node) ? 1 : 0; })) {
+  if (is_new && split_pools([&](NodeId node) {
+        return allows(request.constraint, cluster_, node) ? 1 : 0;
+      })) {
     sort_into_kinds();
   }
   Need& added = needs_.emplace_back(static_cast<NeedId>(needs_.size()), constraint->second,
                                     request.gpus, request.gpu_memory);
+  added.has_node_set = static_cast<bool>(request.constraint.nodes);
   work_out(request, added);
   lookup_->needs.emplace(std::move(request), &added);
   return added;
@@ -129,7 +156,7 @@ void Catalog::sort_into_kinds() {
 void Catalog::work_out(const Request& request, Need& need) const {
   for (const Pool& pool : pools_) {
     const Node& node = cluster_[pool.sample];
-    need.share.add(request.constraint.allows(node)
+    need.share.add(allows(request.constraint, cluster_, pool.sample)
                        ? request.share_of(node.gpu_memory).value_or(Need::kBarred)
                        : Need::kBarred);
   }

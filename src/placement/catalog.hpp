@@ -10,6 +10,7 @@
 namespace berth {
 
 class Chooser;
+struct Terms;
 
 enum class PoolId : std::uint32_t {};
 enum class KindId : std::uint32_t {};
@@ -49,6 +50,8 @@ struct Need {
   /// Taken of each device, or `kBarred` where the pool is not allowed.
   IdVector<PoolId, Share> share{};
   Share least_share{};
+  /// Its constraint has one, for which pools stand.
+  bool has_node_set = false;
 };
 
 /// A request in the form that the hot path reads.
@@ -59,6 +62,8 @@ struct Ask {
   /// This ask itself or, once the catalog holds very many, one with up to a ninth less CPU and
   /// memory that it shares with others.
   const Ask* rounded = nullptr;
+  /// Null in the catalog's own asks. One with terms has the id, and so the caches, of one without.
+  Terms* terms = nullptr;
 
   int gpus() const { return need->gpus; }
   Share share(PoolId pool) const { return need->share[pool]; }
@@ -70,7 +75,7 @@ struct Crew {
   int workers = 0;
   int elastic = 0;
   Grouping groups{};
-  /// Keeps it to nodes with the GPU model and links of this one. Only `tiers/` sets or reads it.
+  /// Keeps it to nodes with the GPU model and links of this one. Only `tiers/` sets it.
   std::optional<NodeId> built_like{};
 };
 
@@ -86,7 +91,10 @@ class Catalog {
 
   /// Equal requests give the same `Ask`, which stays valid as long as the catalog. If the number
   /// of pools grows, kinds have been numbered anew.
+  /// Of its node set it heeds only one that `has_pools_for`, and of its rules and preferences none.
   const Ask& ask(const Request& request);
+  /// Whether pools stand for this set, or will. The answer for a set never changes.
+  bool has_pools_for(const Shared<NodeSet>& nodes);
 
   const Cluster& cluster() const { return cluster_; }
   const IdVector<PoolId, Pool>& pools() const { return pools_; }

@@ -7,15 +7,10 @@
 #include <tuple>
 #include <utility>
 
+#include "berth/placement/rules/terms.hpp"
 #include "berth/placement/seating.hpp"
 
 namespace berth {
-namespace {
-
-/// Asked beyond those that the workers need, so that a search does not grow with the cluster.
-constexpr std::int64_t kSpareNodes = 96;
-
-}  // namespace
 
 ClearingSearch::Trial::Trial(ClearingSearch& search)
     : search_(search),
@@ -56,6 +51,7 @@ std::optional<Clearing> ClearingSearch::find(std::span<const Crew> crews, Price 
 }
 
 bool ClearingSearch::clear_for(Crew crew, DomainId scope, Price price) {
+  if (is_picky(*crew.ask)) return clear_for_picky(crew, scope, price);
   seat_what_fits(crew, scope, network_.nodes(scope));
   if (crew.workers > 0) gather_bids(crew, scope, price);
   while (crew.workers > 0) {

@@ -54,6 +54,10 @@ class ClearingSearch {
   std::int64_t effort() const { return effort_; }
 
  private:
+  /// Asked beyond those that the workers need, so that a search does not grow with the cluster.
+  static constexpr std::int64_t kSpareNodes = 96;
+
+  class Rivals;
   struct Bid {
     double price;
     NodeId node;
@@ -87,6 +91,12 @@ class ClearingSearch {
   /// Of the worker's GPUs, if the occupants that pass `leaves` were gone.
   template <class Test>
   double shortfall_without(NodeId node, const Ask& ask, Test leaves);
+
+  /// These are in rules/picky_clearing.cpp.
+  bool clear_for_picky(const Crew& crew, DomainId scope, Price price);
+  bool clear_among(Crew crew, std::span<const NodeId> nodes, const Rivals& rivals, Price price);
+  std::optional<double> bid_by_rules(NodeId node, const Crew& crew, const Rivals& rivals,
+                                     Price price);
 
   Ledger& ledger_;
   Tenancy& tenancy_;

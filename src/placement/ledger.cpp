@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "berth/placement/rules/terms.hpp"
 #include "berth/topology/chooser.hpp"
 
 namespace berth {
@@ -51,7 +52,10 @@ Ledger::Transaction::~Transaction() {
 }
 
 Ledger::Ledger(const Cluster& cluster)
-    : catalog_(cluster), index_(cluster.nodes.size()), journal_(cluster.nodes.size()) {
+    : catalog_(cluster),
+      rulebook_(cluster),
+      index_(cluster.nodes.size()),
+      journal_(cluster.nodes.size()) {
   for (const Node& node : cluster.nodes) {
     accounts_.add({{node.capacity, decltype(Room::gpus)(node.gpus, kWholeGpu)}});
   }
@@ -62,7 +66,14 @@ const Ask& Ledger::ask(const Request& request) {
   const std::size_t pools = catalog_.pools().size();
   const Ask& ask = catalog_.ask(request);
   if (catalog_.pools().size() != pools) refile_all();
-  return ask;
+  const Shared<NodeSet>& nodes = request.constraint.nodes;
+  const bool has_own_nodes = nodes && !catalog_.has_pools_for(nodes);
+  if (!has_own_nodes && !request.rules && request.constraint.preferred.empty()) return ask;
+  return rulebook_.ask(ask, request, has_own_nodes ? nodes : Shared<NodeSet>());
+}
+
+const Ask& Ledger::with_rules(const Ask& ask, const Shared<Rules>& rules) {
+  return rulebook_.ask(ask, {.rules = rules}, {});
 }
 
 double Ledger::shortfall(const Cohort& cohort, int gpus) const {
@@ -88,6 +99,7 @@ void Ledger::change(const Seat& seat, int sign) {
 void Ledger::apply(const Seat& seat, int sign) {
   Account& account = accounts_[seat.node];
   account.add(seat, sign);
+  if (Terms* terms = seat.ask->terms) sign < 0 ? terms->apply(seat.node) : terms->undo(seat.node);
   allocated_ -= sign * seat.gpu_volume();
   if (account.fenced) fenced_free_ += sign * seat.gpu_volume();
 

@@ -9,6 +9,7 @@
 
 #include "berth/placement/index.hpp"
 #include "berth/placement/journal.hpp"
+#include "berth/placement/rules/rulebook.hpp"
 #include "berth/topology/gpu_list.hpp"
 
 namespace berth {
@@ -71,8 +72,11 @@ class Ledger {
   /// `cluster` must outlive the ledger.
   explicit Ledger(const Cluster& cluster);
 
-  /// See `Catalog::ask`.
+  /// See `Catalog::ask` and `Rulebook::ask`. Each change to a seat is applied to its ask's terms or
+  /// undone there, so rules are always in step with the ledger too.
   const Ask& ask(const Request& request);
+  /// For a worker that is seated: `ask`, with these rules for its only terms.
+  const Ask& with_rules(const Ask& ask, const Shared<Rules>& rules);
 
   void take(const Seat& seat) { change(seat, -1); }
   /// `seat` must have been taken.
@@ -113,6 +117,7 @@ class Ledger {
   void refile_all();
 
   Catalog catalog_;
+  Rulebook rulebook_;
   Index index_;
   Journal journal_;
   IdVector<NodeId, Account> accounts_;

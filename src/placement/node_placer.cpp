@@ -7,6 +7,8 @@
 #include <absl/container/btree_map.h>
 
 #include "berth/placement/explain.hpp"
+#include "berth/placement/rules/choice.hpp"
+#include "berth/placement/rules/refusal.hpp"
 #include "berth/placement/seating.hpp"
 #include "berth/placement/tiers/domain_clearing.hpp"
 #include "berth/placement/tiers/explain_domains.hpp"
@@ -92,7 +94,9 @@ bool NodePlacer::is_within_free(DemandId demand, Site open) const {
 
 bool NodePlacer::has_room(DemandId demand, Site open) {
   if (!has_room_anywhere(demand, open)) return false;
-  if (!demands_[demand].is_confined) return true;
+  const bool picks = is_picky(crews(demand));
+  if (picks && is_lone(demand)) return has_node_for(demand, open);
+  if (!picks && !demands_[demand].is_confined) return true;
   const Opening opening(ledger_, usable(open, demand));
   return domains_.has_room(gang(demand));
 }
@@ -112,6 +116,10 @@ bool NodePlacer::has_room_anywhere(DemandId demand, Site open) {
 bool NodePlacer::fits(DemandId demand, Site open) {
   // Like workers that have room always get it. Unlike ones can take each other's places.
   if (!has_room(demand, open)) return false;
+  if (is_picky(crews(demand)) && !is_lone(demand)) {
+    // The search is greedy, so more nodes can be a worse answer.
+    return picky_gang_fits(demand, {}) || (!open.empty() && picky_gang_fits(demand, open));
+  }
   if (crews(demand).size() == 1) return true;
   const Opening opening(ledger_, open);
   return demands_[demand].is_confined ? domains_.fits(gang(demand))
@@ -119,6 +127,13 @@ bool NodePlacer::fits(DemandId demand, Site open) {
 }
 
 bool NodePlacer::promise(JobId job, DemandId demand, Site open) {
+  const bool is_promised =
+      is_picky(crews(demand)) ? promise_picky(job, demand, open) : promise_plain(job, demand, open);
+  if (is_promised) set_promised(job, true);
+  return is_promised;
+}
+
+bool NodePlacer::promise_plain(JobId job, DemandId demand, Site open) {
   if (has_room(demand, {}) && !is_closer_with(open, demand) && seat(job, demand)) return true;
   if (open.empty() || !has_room(demand, open)) return false;
   const Opening opening(ledger_, usable(open, demand));
@@ -175,23 +190,33 @@ bool NodePlacer::seat_close(JobId job, DemandId demand, Placement& placement) {
                                       : seat_tightly(ledger_, gang.crews, placement);
 }
 
+std::optional<NodeId> NodePlacer::choose_node(const Ask& ask, bool is_watched) {
+  const std::optional<NodeId> cheapest = ranking_.cheapest(ask);
+  if (!cheapest) return std::nullopt;
+  const NodeId usual = minds_topology_ && network_.has_tiers()
+                           ? used_first(domains_.vacancies(), *policy_, ask, *cheapest)
+                           : policy_->pick_node(ask).value_or(*cheapest);
+  const std::optional<NodeId> node =
+      ask.terms ? choose_by_terms(ledger_, ranking_, *policy_, ask, usual) : usual;
+  if (is_watched && node == usual) {
+    rationale_.push_back(
+        explain_choice(ledger_, *policy_, ask, usual) +
+        (minds_topology_ && usual != *cheapest ? "; used domains fill first" : ""));
+  } else if (is_watched && node) {
+    rationale_.push_back(ledger_.catalog().cluster()[*node].name +
+                         ": the best node by its own rules and preferences");
+  }
+  return node;
+}
+
 bool NodePlacer::seat_by_policy(std::span<const Crew> crews, Placement& placement,
                                 bool is_watched) {
   Ledger::Transaction transaction(ledger_);
   for (const Crew& crew : crews) {
-    const Ask& ask = *crew.ask;
     for (int worker = 0; worker < crew.workers; ++worker) {
-      const std::optional<NodeId> cheapest = ranking_.cheapest(ask);
-      if (!cheapest) return false;
-      const NodeId node = minds_topology_ && network_.has_tiers()
-                              ? used_first(domains_.vacancies(), *policy_, ask, *cheapest)
-                              : policy_->pick_node(ask).value_or(*cheapest);
-      if (is_watched) {
-        rationale_.push_back(
-            explain_choice(ledger_, *policy_, ask, node) +
-            (minds_topology_ && node != *cheapest ? "; used domains fill first" : ""));
-      }
-      placement.push_back(take_seat(ledger_, node, ask, policy_.get()));
+      const std::optional<NodeId> node = choose_node(*crew.ask, is_watched);
+      if (!node) return false;
+      placement.push_back(take_seat(ledger_, *node, *crew.ask, policy_.get()));
     }
   }
   transaction.commit();
@@ -210,11 +235,14 @@ bool NodePlacer::is_promised_worse(JobId job, DemandId demand) const {
 }
 
 void NodePlacer::revoke(JobId job) {
+  set_promised(job, false);
   for (const Seat& seat : promises_.reach(job)) ledger_.give_back(seat);
   promises_[job].clear();
 }
 
 void NodePlacer::redeem(JobId job) {
+  set_promised(job, false);
+  count_chances(promises_[job]);
   for (const Seat& seat : promises_[job]) policy_->on_start(seat);
   tenancy_.move_in(job, promises_[job]);
 }
@@ -241,9 +269,10 @@ void NodePlacer::fence(Site site, bool fenced) {
 
 std::optional<Clearing> NodePlacer::find_clearing(DemandId demand, Site open, Price price) {
   const Opening opening(ledger_, open);
-  if (!demands_[demand].keeps_close) return search_.find(crews(demand), price);
+  const Crews in_order = partners_first(crews(demand));
+  if (!demands_[demand].keeps_close) return search_.find(in_order, price);
   return DomainClearing(search_, domains_.vacancies(), price)
-      .find(gang(demand), demands_.tightest(demand));
+      .find(gang(demand).with(in_order), demands_.tightest(demand));
 }
 
 void NodePlacer::observe(JobId job, DemandId demand, Placement placement) {
@@ -258,12 +287,16 @@ void NodePlacer::observe(JobId job, DemandId demand, Placement placement) {
       ledger_.take(*seat);
     }
   }
+  count_chances(placement);
   tenancy_.move_in(job, placement);
 }
 
 Blocker NodePlacer::blocker(DemandId demand) {
   if (!can_fit(demand)) return {true, demands_.explain_never(demand)};
-  if (fits(demand, {})) return {};
+  if (fits(demand, {})) return {.cause = Blocker::Cause::kOrder};
+  if (is_picky(crews(demand))) {
+    if (auto refusal = find_refusal(ledger_, network_, crews(demand))) return *std::move(refusal);
+  }
   if (demands_[demand].is_confined && has_room_anywhere(demand, {})) {
     return {false, explain_confinement(domains_.vacancies(), gang(demand))};
   }

@@ -51,6 +51,8 @@ class NodePlacer final : public Placer {
   bool fits(DemandId demand, Site open) override;
   Blocker blocker(DemandId demand) override;
   bool promise(JobId job, DemandId demand, Site open) override;
+  std::int64_t chances() const override { return chances_; }
+  bool promise_holds(JobId job) override;
   bool is_promised_worse(JobId job, DemandId demand) const override;
   void revoke(JobId job) override;
   void redeem(JobId job) override;
@@ -64,6 +66,10 @@ class NodePlacer final : public Placer {
   /// Records that `job` runs on these nodes and GPUs, whoever put it there and whether or not it
   /// fits. Only `node` and `gpus` of each seat are read; the devices must exist.
   void observe(JobId job, DemandId demand, Placement placement);
+
+  /// One of the job's seated workers has these rules from now on, as when its labels have changed
+  /// or it is terminating.
+  void restate(JobId job, std::size_t rank, const Shared<Rules>& rules);
 
   /// When `job` is next placed, keep the reasons.
   void watch(JobId job) { watched_ = job; }
@@ -84,9 +90,19 @@ class NodePlacer final : public Placer {
   /// Those of the open nodes that would take one of the workers.
   Site usable(Site open, DemandId demand);
   bool is_closer_with(Site open, DemandId demand);
+  bool promise_plain(JobId job, DemandId demand, Site open);
   bool seat(JobId job, DemandId demand);
   bool seat_close(JobId job, DemandId demand, Placement& placement);
+  std::optional<NodeId> choose_node(const Ask& ask, bool is_watched);
   bool seat_by_policy(std::span<const Crew> crews, Placement& placement, bool is_watched);
+
+  /// These are in rules/picky_placing.cpp. A lone worker goes wherever the policy says.
+  bool is_lone(DemandId demand) const;
+  bool has_node_for(DemandId demand, Site open);
+  bool picky_gang_fits(DemandId demand, Site open);
+  bool promise_picky(JobId job, DemandId demand, Site open);
+  void set_promised(JobId job, bool promised);
+  void count_chances(std::span<const Seat> seats);
 
   const bool minds_topology_;
   const Network network_;
@@ -101,6 +117,7 @@ class NodePlacer final : public Placer {
   Roster demands_;
   IdVector<JobId, Placement> promises_;
   std::vector<NodeId> usable_;
+  std::int64_t chances_ = 0;
   std::optional<JobId> watched_;
   std::vector<std::string> rationale_;
 };

@@ -12,7 +12,24 @@
 namespace berth {
 
 /// Why a worker cannot go on a node. Where several hold, the first listed is given.
-enum class Obstacle : std::uint8_t { kNone, kConstraint, kGpus, kCpu, kMemory, kNamedResource };
+enum class Obstacle : std::uint8_t {
+  kNone,
+  kConstraint,
+  kGpus,
+  kCpu,
+  kMemory,
+  kNamedResource,
+  // The rest are rules, which a node's state does not tell.
+  kPort,
+  kAntiAffinity,
+  /// By the anti-affinity of a worker that is already there.
+  kShunned,
+  kAffinity,
+  kSpread,
+};
+
+/// Stands for a node's room for workers that ask for nothing limited. No job has more.
+inline constexpr std::int64_t kEndlessRoom = std::int64_t{1} << 30;
 
 /// All that filters and policies know of a node. Which GPU has which hole is left out, so that
 /// many nodes share one state.

@@ -14,10 +14,25 @@ namespace berth {
 
 /// Why a job cannot start.
 struct Blocker {
+  enum class Cause : std::uint8_t {
+    /// No node takes it, and one more might.
+    kRoom,
+    /// It can start only beside a job that is not running: its gang, or one that it has affinity
+    /// to.
+    kOtherJobs,
+    /// A queue's cap, or what other queues keep.
+    kQuota,
+    /// It has room, or the promise of it, and waits its turn.
+    kOrder,
+  };
+
   /// It would not fit even if nothing else ran.
   bool never = false;
   /// Empty if nothing but the queue stands in its way.
   std::string reason{};
+  Cause cause = Cause::kRoom;
+
+  bool more_nodes_would_help() const { return cause == Cause::kRoom; }
 };
 
 /// Some part of the cluster. Queueing only keeps it and hands it back.
@@ -40,7 +55,7 @@ class Placer {
  public:
   virtual ~Placer() = default;
 
-  /// Whether it would fit if nothing else ran.
+  /// Whether it would fit if nothing else ran, but for rules that other jobs can make come true.
   virtual bool can_fit(DemandId demand) const = 0;
   /// Tells the policy that such a job has arrived.
   virtual void expect(DemandId demand) = 0;
@@ -58,7 +73,7 @@ class Placer {
   /// Whether it would fit if all that is free were in one piece.
   virtual bool is_within_free(DemandId demand, Site open) const = 0;
 
-  /// Quick, and false only if `fits` is.
+  /// Quick, and false only if `fits` is. It tries no seat, so a `Price` may ask it, with no site.
   virtual bool has_room(DemandId demand, Site open) = 0;
   /// Whether `promise` would succeed.
   virtual bool fits(DemandId demand, Site open) = 0;
@@ -66,8 +81,13 @@ class Placer {
   virtual Blocker blocker(DemandId demand) = 0;
 
   /// Sets room aside for all the job's workers, beside any that the job holds, or changes nothing.
-  /// Until something is freed, a demand that has failed will fail again.
+  /// Until something is freed or `chances` grows, a demand that has failed will fail again.
   virtual bool promise(JobId job, DemandId demand, Site open) = 0;
+  /// Grows whenever a job comes to hold room in a way that may make another's rules come true.
+  virtual std::int64_t chances() const = 0;
+  /// Whether the job's rules still admit it to the room that it was promised. The room is kept for
+  /// it, but its partners may leave, and others may tilt its spread.
+  virtual bool promise_holds(JobId job) = 0;
   /// Whether a job that runs would be farther flung, or worse linked, in the room promised to it.
   virtual bool is_promised_worse(JobId job, DemandId demand) const = 0;
   /// Frees what was promised to the job, if anything.
@@ -84,6 +104,7 @@ class Placer {
   virtual void fence(Site site, bool fenced) = 0;
 
   /// A cheap clearing: the best of a sample on a large cluster, but nothing only if there is none.
+  /// For rules the search is greedy, and may miss one.
   virtual std::optional<Clearing> find_clearing(DemandId demand, Site open, Price price) = 0;
   /// Grows with the work of each such search, by about one for each job or node that it looks at.
   virtual std::int64_t effort() const = 0;

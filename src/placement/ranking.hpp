@@ -23,6 +23,15 @@ class Ranking {
   /// Whether so many such workers fit at once.
   bool has_room(const Ask& ask, std::int64_t workers);
 
+  /// Calls `visit(cost, cohort)`, in no order, for all that fit the ask and maybe some that do not.
+  template <class Visit>
+  void for_each_offer(const Ask& ask, Visit visit) {
+    for (const Offer& offer : refresh(*policy_.stand_in(ask))) {
+      if (index_.is_listed(offer.node, offer.stamp))
+        visit(offer.cost, index_.cohort_of(offer.node));
+    }
+  }
+
   /// The policy's costs have changed.
   void forget() { ++era_; }
 

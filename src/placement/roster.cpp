@@ -4,6 +4,8 @@
 #include <utility>
 
 #include "berth/placement/explain.hpp"
+#include "berth/placement/rules/refusal.hpp"
+#include "berth/placement/rules/terms.hpp"
 #include "berth/placement/seating.hpp"
 #include "berth/placement/tiers/domain_seating.hpp"
 #include "berth/placement/tiers/explain_domains.hpp"
@@ -18,6 +20,24 @@ Crews compile(Ledger& ledger, const Demand& demand) {
         {&ledger.ask(request), workers, elastic, groups.size > 1 ? groups : Grouping{}});
   }
   return crews;
+}
+
+/// Without affinity and spread, which other jobs can make come true.
+Demand self_reliant(Demand demand) {
+  for (Role& role : demand.roles) {
+    Shared<Rules>& rules = role.request.rules;
+    if (!rules || (rules->affinity.empty() && rules->spreads.empty())) continue;
+    rules = Shared(Rules{rules->identity, rules->ports, {}, rules->anti_affinity});
+  }
+  return demand;
+}
+
+/// The request that `ask` would be of, if it had no terms.
+Request without_terms(Request request, const Ask& ask) {
+  request.rules = {};
+  request.constraint.preferred.clear();
+  if (!ask.need->has_node_set) request.constraint.nodes = {};
+  return request;
 }
 
 /// The role with its amounts rounded down to the most digits that change it, if any do.
@@ -62,7 +82,7 @@ template <class Use>
 auto Roster::when_empty(DemandId demand, Use use) {
   if (!empty_) empty_ = std::make_unique<EmptyCluster>(ledger_.catalog().cluster(), network_);
   const Record& record = records_[demand];
-  const Crews crews = compile(empty_->ledger, record.demand);
+  const Crews crews = compile(empty_->ledger, self_reliant(record.demand));
   return use(*empty_, Gang{crews, record.closeness, network_.root()});
 }
 
@@ -96,8 +116,10 @@ DemandId Roster::enrol(const Demand& demand) {
   const DemandId id = add(demand);
   Record& record = records_[id];
   record.can_fit = has_room_somewhere(id);
-  if (record.can_fit && (record.is_confined || record.crews.size() > 1)) {
-    record.can_fit = when_empty(id, [](EmptyCluster& empty, const Gang& gang) {
+  const bool is_picky_gang = is_picky(record.crews) && record.crews.front().workers > 1;
+  if (record.can_fit && (record.is_confined || record.crews.size() > 1 || is_picky_gang)) {
+    record.can_fit = when_empty(id, [&](EmptyCluster& empty, const Gang& gang) {
+      if (is_picky(gang.crews)) return empty.seating.fits_picky(gang, record.keeps_close);
       return gang.is_confined() ? empty.seating.fits(gang) : fits_tightly(empty.ledger, gang.crews);
     });
   }
@@ -125,9 +147,10 @@ std::optional<DemandId> Roster::family(DemandId demand) {
   const Record& record = records_[demand];
   if (record.family) return record.family;
   const Role& first = record.demand.roles.front();
-  const Role anywhere{first.workers, first.request, first.elastic};
+  const Ask& ask = *record.crews.front().ask;
+  const Role anywhere{first.workers, without_terms(first.request, ask), first.elastic};
   const std::optional<Role> role =
-      record.joins || record.is_confined ? anywhere : relaxed(anywhere);
+      record.joins || record.is_confined || ask.terms != nullptr ? anywhere : relaxed(anywhere);
   if (!role) return std::nullopt;
   const auto [entry, is_new] = families_.try_emplace(*role);
   if (is_new) {
@@ -162,6 +185,13 @@ int Roster::tightest(DemandId demand) {
 }
 
 std::string Roster::explain_never(DemandId demand) {
+  if (is_picky(records_[demand].crews) && has_room_somewhere(demand)) {
+    const std::optional<Blocker> refusal =
+        when_empty(demand, [&](EmptyCluster& empty, const Gang& gang) {
+          return find_refusal(empty.ledger, network_, gang.crews);
+        });
+    if (refusal) return refusal->reason;
+  }
   if (!records_[demand].is_confined || !has_room_somewhere(demand)) {
     return berth::explain_never(ledger_.catalog(), records_[demand].crews);
   }

@@ -69,7 +69,8 @@ std::optional<std::vector<JobId>> Defragmenter::attempt(JobId job, DemandId dema
   for (int attempt = 0; attempt < kMostAttempts; ++attempt) {
     const std::size_t stuck = search.stuck.size();
     Rehearsal rehearsal(books_);
-    if (make_room(job, demand, 0, search, rehearsal)) return rehearsal.commit();
+    if (make_room(job, demand, 0, search, rehearsal) && rehearsal.promises_hold())
+      return rehearsal.commit();
     if (search.stuck.size() == stuck) break;
   }
   return std::nullopt;

@@ -74,16 +74,27 @@ void Scheduler::carry_out_plans() {
     if (plan.still_running > 0) return false;
     for (const JobId mover : plan.leavers) {
       books_.jobs[mover].makes_way_for.reset();
-      propose(mover);
+      keep_promise(mover);
     }
     books_.jobs[claimant].makes_way_for.reset();
     if (claimant == token_) {
       books_.placer.revoke(claimant);
     } else {
-      propose(claimant);
+      keep_promise(claimant);
     }
     return true;
   });
+}
+
+/// If its rules no longer admit the job to its room, it waits again.
+void Scheduler::keep_promise(JobId id) {
+  if (books_.placer.promise_holds(id)) {
+    propose(id);
+    return;
+  }
+  books_.placer.revoke(id);
+  refund(id, false);
+  enqueue(id);
 }
 
 /// Each promise may rest on any of the jobs' leaving, so all are void. Whoever has stopped, or

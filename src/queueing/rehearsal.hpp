@@ -33,6 +33,12 @@ class Rehearsal {
     return true;
   }
 
+  /// A later promise or leaving can break the rules of an earlier promise.
+  bool promises_hold() const {
+    return std::ranges::all_of(promised_,
+                               [&](JobId job) { return books_.placer.promise_holds(job); });
+  }
+
   /// Returns the jobs that must leave for the promises to come true.
   std::vector<JobId> commit() {
     promised_.clear();

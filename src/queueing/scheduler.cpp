@@ -107,13 +107,23 @@ void Scheduler::refund(JobId id, bool finished) {
   room_freed_ = true;
 }
 
+bool Scheduler::has_new_chances() {
+  const std::int64_t chances = books_.placer.chances();
+  if (std::exchange(chances_, chances) == chances) return false;
+  ++books_.changes;
+  return true;
+}
+
 std::span<const Decision> Scheduler::decide() {
   decisions_.clear();
   if (preemptor_) preemptor_->retries().clear_alarm();
   if (defragmenter_) defragmenter_->retries().clear_alarm();
   carry_out_plans();
   const std::size_t plans = plans_.size();
+  room_freed_ |= has_new_chances();
   order_->dispatch(*this, std::exchange(room_freed_, false) || preemptor_ || defragmenter_);
+  // A start can make another job's affinity or spread come true.
+  while (has_new_chances()) order_->dispatch(*this, true);
   if (plans_.size() != plans) {
     // The order could not be told while it was dispatching.
     for (const Decision& decision : decisions_) {

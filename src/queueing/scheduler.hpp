@@ -98,6 +98,7 @@ class Scheduler final : private Starter {
 
   Job& enter(JobId id, const Submission& submission, Stage stage);
   Job& step(JobId id, Stage from, Stage to);
+  bool has_new_chances();
   void charge(JobId id);
   void refund(JobId id, bool finished);
   void enqueue(JobId id);
@@ -111,6 +112,7 @@ class Scheduler final : private Starter {
   void begin_plan(JobId claimant, std::vector<JobId> leavers, Decision::Kind kind);
   void leave(JobId id);
   void carry_out_plans();
+  void keep_promise(JobId id);
   void cancel_plan(JobId claimant);
   void keep_room();
 
@@ -129,6 +131,8 @@ class Scheduler final : private Starter {
   std::uint64_t tickets_issued_ = 0;
   std::size_t waiting_ = 0;
   bool room_freed_ = false;
+  /// The placer's, as of the last dispatch.
+  std::int64_t chances_ = 0;
 };
 
 }  // namespace berth

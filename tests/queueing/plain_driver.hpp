@@ -13,6 +13,7 @@
 #include "berth/sim/preparation.hpp"
 #include "queueing/random_rules.hpp"
 #include "support/random_network.hpp"
+#include "support/random_terms.hpp"
 
 namespace berth {
 
@@ -162,7 +163,10 @@ class PlainDriver {
     RC_ASSERT(!is_orphan(id));
     if (const auto gang = job.submission.gang) RC_ASSERT(jobs.at(*gang).state == State::kRunning);
     job.state = State::kStarting;
+    PlainRules others{&cluster};
+    for (const auto& [other, entry] : jobs) others.add(plain_workers(entry.demand, entry.seats));
     job.seats = placer.placement(id);
+    RC_ASSERT(others.admits_all(plain_workers(job.demand, job.seats)));
     std::size_t rank = 0;
     for (const Role& role : job.demand.roles) {
       for (int worker = 0; worker < role.workers; ++worker) {
@@ -223,6 +227,13 @@ class PlainDriver {
       if (scheduler.blocker(id).reason == "other jobs are making way for it") claimants_.insert(id);
     }
     RC_ASSERT(claimants_.size() > before);
+    // What other jobs do meanwhile can break these rules.
+    std::erase_if(claimants_, [&](JobId id) {
+      return std::ranges::any_of(jobs.at(id).demand.roles, [](const Role& role) {
+        const Shared<Rules>& its = role.request.rules;
+        return its && !(its->affinity.empty() && its->spreads.empty());
+      });
+    });
   }
 
   std::vector<std::pair<Demand, DemandId>> demands_;

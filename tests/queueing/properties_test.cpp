@@ -48,8 +48,8 @@ std::vector<Demand> random_demands(RandomWorld& world, const Cluster& cluster) {
 }
 
 /// Answers come late or are refusals, and jobs end at any stage.
-void misbehave(PlainDriver& driver, RandomWorld& world, int steps) {
-  const std::vector<Demand> demands = random_demands(world, driver.cluster);
+void misbehave(PlainDriver& driver, RandomWorld& world, std::span<const Demand> demands,
+               int steps) {
   for (int step = 0; step < steps; ++step) {
     const int action = world.below(20);
     if (action < 5) {
@@ -75,7 +75,7 @@ void misbehave_and_wind_down(std::uint64_t seed, Wiring wiring) {
   RandomWorld world(seed);
   const Cluster cluster = random_cluster(world, wiring);
   PlainDriver driver(cluster, random_rules(world, cluster), random_policy(world));
-  misbehave(driver, world, 300);
+  misbehave(driver, world, random_demands(world, cluster), 300);
 
   // If all jobs end, all start.
   for (driver.settle(); !driver.in_state(State::kRunning).empty(); driver.settle()) {
@@ -103,6 +103,31 @@ void misbehave_and_wind_down(std::uint64_t seed, Wiring wiring) {
 RC_GTEST_PROP(Scheduler, KeepsItsPromisesToAnyDriverAndLeavesNothingBehind, (std::uint64_t seed)) {
   misbehave_and_wind_down(seed, Wiring::kNone);
   misbehave_and_wind_down(seed, Wiring::kRandom);
+}
+
+RC_GTEST_PROP(Scheduler, BreaksNoRuleAndMissesNoChance, (std::uint64_t seed)) {
+  RandomWorld world(seed);
+  Cluster cluster = random_cluster(world, world.pick({Wiring::kNone, Wiring::kRandom}));
+  add_topology_keys(world, cluster);
+  const bool only_skips = world.below(4) == 0;
+  PlainDriver driver(
+      cluster,
+      only_skips ? Scheduler::Options{find_named(orders(), "skip")} : random_rules(world, cluster),
+      random_policy(world));
+  std::vector<Demand> demands = random_demands(world, cluster);
+  for (Demand& demand : demands) {
+    for (Role& role : demand.roles) add_terms(world, cluster, role.request, world.pick({0, 1, 2}));
+  }
+  for (int round = 0; round < 10; ++round) {
+    misbehave(driver, world, demands, 30);
+    driver.settle();
+    for (const JobId id : driver.in_state(State::kWaiting)) {
+      const auto& [submission, demand, state, started, seats] = driver.jobs.at(id);
+      const bool is_lone = demand.roles.size() == 1 && demand.roles[0].workers == 1;
+      if (!only_skips || !is_lone || submission.gang || driver.is_orphan(id)) continue;
+      RC_ASSERT(!driver.placer.fits(submission.demand, {}));
+    }
+  }
 }
 
 /// In this world, a job of unlike workers fails to fit the nodes that were drained for it.

@@ -4,6 +4,7 @@
 #include <functional>
 #include <tuple>
 
+#include "berth/placement/rules/picky_seating.hpp"
 #include "berth/placement/seating.hpp"
 #include "berth/placement/tiers/used_first.hpp"
 
@@ -58,6 +59,17 @@ bool DomainSeating::seat(const Gang& gang, Taste taste, Placement& placement) {
   const Crews stricter = gang.insisting();
   return (!stricter.empty() && seat_as_required(gang.with(stricter), taste, placement)) ||
          seat_as_required(gang, taste, placement);
+}
+
+bool DomainSeating::fits_picky(const Gang& gang, bool gathers) {
+  const Ledger::Transaction never_committed(ledger_);
+  Placement placement;
+  return seat_picky(gang, gathers, {}, placement);
+}
+
+bool DomainSeating::seat_picky(const Gang& gang, bool gathers, Taste taste, Placement& placement) {
+  if (gathers) return seat(gang, taste, placement);
+  return PickySeating(ledger_, vacancies_, gang, {taste.policy}).seat(gang.scope, placement);
 }
 
 bool DomainSeating::seat_as_required(const Gang& gang, Taste taste, Placement& placement) {
@@ -124,7 +136,7 @@ void DomainSeating::list_candidates(const Gang& gang, int level) {
   const Share gpus = gang.least_gpu();
   if (gpus > vacancies_.most_capacity(level)) return;
   const Vacancies::Table& free = vacancies_.free_gpu();
-  if (level == 0) {
+  if (level == 0 && !is_picky(gang.crews)) {
     // One node speaks for all that are in its state.
     const Ask& ask = *gang.crews.front().ask;
     ledger_.index().for_each_fit(ask, 0, [&](const Cohort& /*cohort*/, NodeId node, Stamp) {
@@ -158,6 +170,9 @@ void DomainSeating::rate_candidates(const Gang& gang, int level, Taste taste) {
 }
 
 bool DomainSeating::seat_in(DomainId domain, const Gang& gang, Taste taste, Placement& placement) {
+  if (is_picky(gang.crews)) {
+    return PickySeating(ledger_, vacancies_, gang, {taste.policy, true}).seat(domain, placement);
+  }
   return seat_crews(ledger_, gang.crews, placement, [&](const Crew& crew, Placement& taken) {
     const Placement others = sample_of(taken);
     return Filling(ledger_, vacancies_, crew, {taste, gang.closeness.prefer}, taken)

@@ -16,7 +16,7 @@ class DomainSeating {
   DomainSeating(Ledger& ledger, const Network& network)
       : ledger_(ledger), network_(network), vacancies_(ledger, network) {}
 
-  /// Exact for a gang of one crew, and otherwise false only if `fits` is.
+  /// Exact for a gang of one crew that is not picky, and otherwise false only if `fits` is.
   bool has_room(const Gang& gang);
   /// The lowest level at which `has_room` holds.
   std::optional<int> tightest_level(Gang gang);
@@ -24,6 +24,10 @@ class DomainSeating {
   bool fits(const Gang& gang);
   /// Seats all the workers, or changes nothing.
   bool seat(const Gang& gang, Taste taste, Placement& placement);
+
+  /// The same two for a picky gang, which goes anywhere in its scope unless it `gathers`.
+  bool fits_picky(const Gang& gang, bool gathers);
+  bool seat_picky(const Gang& gang, bool gathers, Taste taste, Placement& placement);
 
   Vacancies& vacancies() { return vacancies_; }
 

@@ -5,6 +5,7 @@
 #include <tuple>
 #include <vector>
 
+#include "berth/placement/rules/terms.hpp"
 #include "berth/placement/seating.hpp"
 #include "berth/placement/tiers/ranks.hpp"
 
@@ -127,23 +128,25 @@ void Filling::fill_by_cost(DomainId domain, std::int64_t workers) {
   const Ask& ask = *crew_.ask;
   Policy* const policy = options_.taste.policy;
   Ranking* const ranking = options_.taste.ranking;
-  if (ranking != nullptr && !crew_.built_like && domain == network_.root()) {
+  const bool has_likes = ask.terms != nullptr && !ask.terms->preferred.empty();
+  if (ranking != nullptr && !crew_.built_like && !has_likes && domain == network_.root()) {
     for (std::optional<NodeId> node; workers > 0 && (node = ranking->cheapest(ask)); --workers) {
       taken_.push_back(take_seat(ledger_, *node, ask, policy));
     }
     return;
   }
-  absl::InlinedVector<std::pair<double, NodeId>, 32> offers;
+  absl::InlinedVector<std::tuple<double, std::int64_t, NodeId>, 32> offers;
   const auto offer = [&](NodeId node) {
     const Cohort& cohort = ledger_.index().cohort_of(node);
     if (!cohort.state.is_open_to(ask) || !vacancies_.suits(crew_, cohort.state)) return;
-    offers.emplace_back(policy ? policy->cost(cohort, ask) : cohort.state.free_gpu().real(), node);
+    offers.emplace_back(policy ? policy->cost(cohort, ask) : cohort.state.free_gpu().real(),
+                        -liking(ask, node), node);
     std::ranges::push_heap(offers, std::greater{});
   };
   std::ranges::for_each(network_.nodes(domain), offer);
   for (; workers > 0; --workers) {
     std::ranges::pop_heap(offers, std::greater{});
-    const NodeId node = offers.back().second;
+    const NodeId node = std::get<NodeId>(offers.back());
     offers.pop_back();
     taken_.push_back(take_seat(ledger_, node, ask, policy));
     if (workers > 1) offer(node);

@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <functional>
 
+#include "berth/placement/rules/choice.hpp"
+
 namespace berth {
 namespace {
 
 /// Tables are a cache. Where most requests are unique it is emptied whenever it passes 32 MB.
 constexpr std::size_t kMostCells = std::size_t{1} << 21;
-/// Stands for a node's room for workers that ask for nothing limited. No job has more.
-constexpr std::int64_t kEndlessRoom = std::int64_t{1} << 30;
 
 bool are_built_alike(const Node& a, const Node& b) {
   return a.links == b.links && a.gpu_model == b.gpu_model;
@@ -95,10 +95,26 @@ const Vacancies::Table& Vacancies::room(const Crew& crew, std::optional<int> gro
   Steps steps = no_steps_;
   if (group_level) steps[*group_level] = crew.groups.size;
   if (crew_level) steps[*crew_level] = crew.workers;
+  if (is_picky(*crew.ask)) return picky_room(crew, steps);
   return catch_up(table_for(rooms_, {crew.ask->id, steps, crew.built_like}, network_.size()), steps,
                   [&](const NodeState& node) {
                     return suits(crew, node) ? node.room_for(*crew.ask, kEndlessRoom) : 0;
                   });
+}
+
+const Vacancies::Table& Vacancies::picky_room(const Crew& crew, const Steps& steps) {
+  const Ask& ask = *crew.ask;
+  const std::tuple key(&ask, steps, crew.built_like);
+  if (picky_.seen_ == ledger_.journal().now() && picky_key_ == key) return picky_;
+  picky_.seen_ = ledger_.journal().now();
+  picky_key_ = key;
+  picky_.cells_.clear();
+  picky_.cells_.resize(network_.size());
+  for (const NodeId node : allowed_nodes(ledger_, network_, ask, network_.root())) {
+    if (!suits(crew, ledger_.index().cohort_of(node).state)) continue;
+    set(picky_, steps, node, most_workers(ledger_, node, ask));
+  }
+  return picky_;
 }
 
 const Vacancies::Table& Vacancies::free_gpu() {

@@ -41,7 +41,7 @@ class Vacancies {
 
   /// For how many of the crew's workers there is room, if each of its groups is to be within one
   /// domain of `group_level`, and the whole crew within one of `crew_level`. Valid until the next
-  /// call with other arguments.
+  /// call with other arguments. For a picky crew it is only an upper bound.
   const Table& room(const Crew& crew, std::optional<int> group_level,
                     std::optional<int> crew_level = std::nullopt);
   /// With the groups only as close as they must be.
@@ -67,6 +67,7 @@ class Vacancies {
  private:
   template <class Measure>
   const Table& catch_up(Table& table, const Steps& steps, Measure measure);
+  const Table& picky_room(const Crew& crew, const Steps& steps);
   void set(Table& table, const Steps& steps, NodeId node, std::int64_t value) const;
 
   const Ledger& ledger_;
@@ -78,6 +79,9 @@ class Vacancies {
   Table free_gpu_;
   absl::node_hash_map<KindId, Table> idle_;
   absl::node_hash_map<std::tuple<AskId, Steps, std::optional<NodeId>>, Table> rooms_;
+  /// For the picky ask last seen. A seat changes what other nodes admit, so it cannot catch up.
+  Table picky_;
+  std::tuple<const Ask*, Steps, std::optional<NodeId>> picky_key_;
 };
 
 }  // namespace berth

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <stdexcept>
 #include <utility>
 
 #include <absl/container/btree_map.h>
@@ -256,6 +257,26 @@ void NodePlacer::retract(JobId job) {
   for (const Seat& seat : placement(job)) ledger_.give_back(seat);
   tenancy_.move_out(job);
   if (promises_.reach(job).empty()) growth_.forget(job);
+}
+
+Quota NodePlacer::release_worker(JobId job, std::size_t rank) {
+  Placement seats = placement(job);
+  if (seats.size() < 2) throw std::logic_error("a job that loses its last worker has ended");
+  const Seat lost = seats.at(rank);
+  seats.erase(seats.begin() + rank);
+  policy_->on_departure(lost);
+  ledger_.give_back(lost);
+  tenancy_.move_out(job);
+  tenancy_.move_in(job, seats);
+  return most_taken(*lost.ask, 1);
+}
+
+void NodePlacer::absorb(JobId job, JobId other) {
+  Placement seats = placement(job);
+  seats.insert(seats.end(), placement(other).begin(), placement(other).end());
+  tenancy_.move_out(other);
+  tenancy_.move_out(job);
+  tenancy_.move_in(job, seats);
 }
 
 void NodePlacer::lift(JobId job, bool lifted) {

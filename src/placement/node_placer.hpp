@@ -58,6 +58,8 @@ class NodePlacer final : public Placer {
   void redeem(JobId job) override;
   void release(JobId job) override;
   void retract(JobId job) override;
+  Quota release_worker(JobId job, std::size_t rank) override;
+  void absorb(JobId job, JobId other) override;
   void lift(JobId job, bool lifted) override;
   void fence(Site site, bool fenced) override;
   std::optional<Clearing> find_clearing(DemandId demand, Site open, Price price) override;

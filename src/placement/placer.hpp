@@ -99,6 +99,12 @@ class Placer {
   /// Frees what was held for a job that never ran.
   virtual void retract(JobId job) = 0;
 
+  /// Frees one of several seats that a job holds, and says what `size` counts for it. Later ranks
+  /// move down by one.
+  virtual Quota release_worker(JobId job, std::size_t rank) = 0;
+  /// What `other` holds becomes the last of the job's seats.
+  virtual void absorb(JobId job, JobId other) = 0;
+
   /// Counts what a job holds as free, or as taken again, even if it has been promised meanwhile.
   virtual void lift(JobId job, bool lifted) = 0;
   virtual void fence(Site site, bool fenced) = 0;

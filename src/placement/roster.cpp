@@ -63,6 +63,11 @@ Share largest_share(const Need& need) {
 
 }  // namespace
 
+Quota most_taken(const Ask& ask, int workers) {
+  return {std::int64_t{workers} * ask.gpus() * largest_share(*ask.need),
+          workers * ask.resources.cpu, workers * ask.resources.memory};
+}
+
 struct Roster::EmptyCluster {
   EmptyCluster(const Cluster& cluster, const Network& network)
       : ledger(cluster), seating(ledger, network) {}
@@ -92,9 +97,7 @@ DemandId Roster::add(const Demand& demand) {
   for (const Crew& crew : record.crews) {
     const Ask& ask = *crew.ask;
     all_workers += crew.workers + crew.elastic;
-    record.most =
-        record.most + Quota{std::int64_t{crew.workers} * ask.gpus() * largest_share(*ask.need),
-                            crew.workers * ask.resources.cpu, crew.workers * ask.resources.memory};
+    record.most = record.most + most_taken(ask, crew.workers);
   }
   // One worker is as close to itself as can be.
   if (all_workers > 1) record.closeness = demand.closeness;

@@ -12,6 +12,9 @@
 
 namespace berth {
 
+/// The most that so many such workers take, wherever they go.
+Quota most_taken(const Ask& ask, int workers);
+
 /// The demands that a placer has been told of, and what is true of each whatever else runs.
 class Roster {
  public:

@@ -20,7 +20,7 @@ struct Books {
   /// Counts the starts and stops so far. While it stands, a search that has failed would again.
   std::int64_t changes = 0;
 
-  Quota size(JobId job) const { return placer.size(jobs[job].demand); }
+  Quota size(JobId job) const { return placer.size(jobs[job].demand) - jobs[job].lost; }
   /// The largest part of any of the cluster's resources that the job takes.
   double share(JobId job) const { return accounts.dominant_share(size(job)); }
   /// In seconds, since it was submitted.

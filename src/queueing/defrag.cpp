@@ -80,7 +80,7 @@ bool Defragmenter::is_movable(JobId id, Search& search) const {
   const Job& job = books_.jobs[id];
   const auto is_active = [&](JobId member) { return books_.jobs[member].stage > Stage::kWaiting; };
   // A gang that has grown would have to move as one, and its members are not ours to start.
-  if (job.stage != Stage::kRunning || !job.movable || job.gang ||
+  if (job.stage != Stage::kRunning || !job.movable || job.gang || job.missing != 0 ||
       std::ranges::any_of(job.members, is_active)) {
     return false;
   }

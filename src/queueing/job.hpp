@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <tuple>
+#include <utility>
 #include <vector>
 
 #include "berth/model/queues.hpp"
@@ -26,12 +27,23 @@ struct Submission {
   bool service = false;
   bool movable = true;
   bool preemptible = true;
+  /// When it was first submitted, if that was before now. Its place in line and its wait count from
+  /// then.
+  std::optional<Time> since{};
+};
+
+enum class Ending : std::uint8_t {
+  /// It ran its course, so its run time says something of other jobs'.
+  kFinished,
+  kWithdrawn,
 };
 
 enum class Stage : std::uint8_t {
   kAbsent,
   /// An elastic member whose gang is not running.
   kParked,
+  /// Its start was rejected, and it is out of line for a while.
+  kResting,
   kWaiting,
   /// It has been promised room, and waits for other jobs to leave it.
   kPromised,
@@ -39,6 +51,8 @@ enum class Stage : std::uint8_t {
   kRunning,
   /// It has been asked to stop, and holds its room until it has.
   kLeaving,
+  /// Another scheduler's. It holds room, is in no queue, and is never disturbed.
+  kForeign,
 };
 
 /// A waiting job's place in line. The lesser ticket goes first.
@@ -48,14 +62,17 @@ struct Ticket {
   std::uint64_t number = 0;
   JobId job{};
   DemandId demand{};
+  Time submitted{};
 
+  /// The lesser came first.
+  std::pair<Time, std::uint64_t> arrival() const { return {submitted, number}; }
   /// Whether it goes before `other` however long either has waited.
   bool outranks(const Ticket& other) const {
     return std::tie(elastic, other.priority) < std::tie(other.elastic, priority);
   }
   bool operator<(const Ticket& other) const {
-    return std::tie(elastic, other.priority, number) <
-           std::tie(other.elastic, priority, other.number);
+    return std::tie(elastic, other.priority, submitted, number) <
+           std::tie(other.elastic, priority, other.submitted, other.number);
   }
 };
 
@@ -73,6 +90,14 @@ struct Job : Submission {
   /// While it is leaving: whether it has room elsewhere.
   bool is_moving = false;
   std::vector<JobId> members{};
+  /// It is to take the place of a worker that its gang has lost.
+  bool is_replacement = false;
+  /// Since it started: the workers that it has lost, less those that it has gained, and their size.
+  int missing = 0;
+  Quota lost{};
+  /// Of its starts, since it last ran.
+  int rejections = 0;
+  Time rests_until{};
 };
 
 }  // namespace berth

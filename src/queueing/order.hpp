@@ -53,6 +53,8 @@ class Order {
   /// A job's queue has been charged for it, or refunded.
   virtual void on_charge(JobId /*job*/) {}
   virtual void on_refund(JobId /*job*/, bool /*finished*/) {}
+  /// A running job has lost or gained a worker.
+  virtual void on_resize(JobId /*job*/) {}
   virtual void recall(const PastJob& /*job*/) {}
 
   /// When `dispatch` may do something new though nothing else has happened.

@@ -46,7 +46,9 @@ void Scheduler::begin_plan(JobId claimant, std::vector<JobId> leavers, Decision:
     decisions_.push_back({kind, id});
   }
   const std::size_t count = leavers.size();
-  plans_[claimant] = {std::move(leavers), count};
+  const std::optional<Time> timeout = setbacks_.plan_timeout;
+  plans_[claimant] = {std::move(leavers), count,
+                      timeout ? std::optional(books_.now + *timeout) : std::nullopt};
 }
 
 /// The job, which was leaving, no longer holds its room.
@@ -54,6 +56,7 @@ void Scheduler::leave(JobId id) {
   const Job& job = books_.jobs[id];
   books_.placer.release(id);
   books_.accounts.add_leaving(job.queue, Quota{} - books_.size(id));
+  make_whole(id);
   if (job.makes_way_for) --plans_.at(*job.makes_way_for).still_running;
   room_freed_ = true;
 }
@@ -61,6 +64,7 @@ void Scheduler::leave(JobId id) {
 void Scheduler::stopped(JobId id) {
   Job& job = step(id, Stage::kLeaving, Stage::kPromised);
   leave(id);
+  drop_replacements(id);
   if (job.is_moving) return;
   if (job.makes_way_for) std::erase(plans_.at(*job.makes_way_for).leavers, id);
   job.makes_way_for.reset();

@@ -16,18 +16,14 @@ namespace {
 /// Before any driver's first moment, and far from overflow.
 constexpr Time kLongAgo = -std::chrono::years(1'000'000);
 
-std::string describe(const Accounts::Limit& limit, const Queues& queues) {
-  if (!limit.queue) return "it would take what other queues keep";
-  return fmt::format("it would take queue {} over its cap", queues[*limit.queue].name);
-}
-
 }  // namespace
 
 Scheduler::Scheduler(Placer& placer, const Options& options)
     : books_{placer, {options.queues, placer.capacity()}, {}, kLongAgo},
       idle_accounts_(books_.accounts),
       order_(options.order->make({books_, books_.accounts.has_limits() || options.preemption.any(),
-                                  options.defrag.enabled})) {
+                                  options.defrag.enabled})),
+      setbacks_(options.setbacks) {
   if (options.preemption.any())
     preemptor_ = std::make_unique<Preemptor>(books_, options.preemption);
   if (options.defrag.enabled)
@@ -46,16 +42,22 @@ Job& Scheduler::step(JobId id, Stage from, Stage to) {
 Job& Scheduler::enter(JobId id, const Submission& submission, Stage stage) {
   Job& job = step(id, Stage::kAbsent, stage);
   if (preemptor_) preemptor_->on_news();
-  job = {
-      submission,
-      {submission.gang.has_value(), submission.priority, tickets_issued_++, id, submission.demand},
-      stage,
-      books_.now};
+  const Time submitted = std::min(submission.since.value_or(books_.now), books_.now);
+  job = {submission,
+         {submission.gang.has_value(), submission.priority, tickets_issued_++, id,
+          submission.demand, submitted},
+         stage,
+         submitted};
   return job;
 }
 
 bool Scheduler::submit(JobId id, const Submission& submission) {
-  Job& job = enter(id, submission, Stage::kAbsent);
+  enter(id, submission, Stage::kAbsent);
+  return file(id);
+}
+
+bool Scheduler::file(JobId id) {
+  const Job& job = books_.jobs[id];
   if (!books_.placer.can_fit(job.demand) || !idle_accounts_.allows(job.queue, books_.size(id))) {
     return false;
   }
@@ -72,9 +74,15 @@ void Scheduler::adopt(JobId id, const Submission& submission, Time started) {
   charge(id);
 }
 
+void Scheduler::host(JobId id, DemandId demand) {
+  enter(id, {demand}, Stage::kForeign);
+  hosted_ = hosted_ + books_.size(id);
+}
+
 void Scheduler::enqueue(JobId id) {
   Job& job = books_.jobs[id];
-  if (job.ticket.elastic && (!job.gang || books_.jobs[*job.gang].stage != Stage::kRunning)) {
+  if ((job.ticket.elastic || job.is_replacement) &&
+      (!job.gang || books_.jobs[*job.gang].stage != Stage::kRunning)) {
     job.stage = Stage::kParked;
     return;
   }
@@ -94,12 +102,14 @@ void Scheduler::park_members(const Job& gang) {
 }
 
 void Scheduler::charge(JobId id) {
+  lapse_admission(id);
   books_.accounts.charge(books_.jobs[id].queue, books_.size(id));
   if (preemptor_) preemptor_->count(id, +1);
   order_->on_charge(id);
 }
 
 void Scheduler::refund(JobId id, bool finished) {
+  make_whole(id);
   books_.accounts.charge(books_.jobs[id].queue, Quota{} - books_.size(id));
   if (preemptor_) preemptor_->count(id, -1);
   order_->on_refund(id, finished);
@@ -118,6 +128,7 @@ std::span<const Decision> Scheduler::decide() {
   decisions_.clear();
   if (preemptor_) preemptor_->retries().clear_alarm();
   if (defragmenter_) defragmenter_->retries().clear_alarm();
+  outlast_setbacks();
   carry_out_plans();
   const std::size_t plans = plans_.size();
   room_freed_ |= has_new_chances();
@@ -135,7 +146,7 @@ std::span<const Decision> Scheduler::decide() {
 }
 
 std::optional<Time> Scheduler::alarm() const {
-  std::optional<Time> alarm = order_->alarm();
+  std::optional<Time> alarm = sooner(order_->alarm(), setback_alarm());
   if (preemptor_) alarm = sooner(alarm, preemptor_->retries().alarm());
   if (defragmenter_) alarm = sooner(alarm, defragmenter_->retries().alarm());
   return alarm;
@@ -180,8 +191,10 @@ void Scheduler::propose(JobId id) {
 }
 
 void Scheduler::confirm(JobId id) {
-  step(id, Stage::kProposed, Stage::kRunning);
+  Job& job = step(id, Stage::kProposed, Stage::kRunning);
+  job.rejections = 0;
   run(id);
+  if (job.is_replacement) join_gang(id);
 }
 
 void Scheduler::run(JobId id) {
@@ -205,17 +218,27 @@ void Scheduler::reject(JobId id) {
   step(id, Stage::kProposed, Stage::kWaiting);
   books_.placer.retract(id);
   refund(id, false);
-  enqueue(id);
+  rest(id);
 }
 
-void Scheduler::end(JobId id) {
+void Scheduler::end(JobId id, Ending ending) {
   Job& job = books_.jobs.reach(id);
+  lapse_admission(id);
   if (job.stage == Stage::kAbsent) return;
   if (preemptor_) preemptor_->on_news();
   if (job.makes_way_for == id) cancel_plan(id);
   switch (job.stage) {
     case Stage::kAbsent:
     case Stage::kParked:
+      break;
+    case Stage::kResting:
+      resting_.erase(std::pair(job.rests_until, id));
+      break;
+    case Stage::kForeign:
+      books_.placer.retract(id);
+      hosted_ = hosted_ - books_.size(id);
+      ++books_.changes;
+      room_freed_ = true;
       break;
     case Stage::kWaiting:
       --waiting_;
@@ -227,7 +250,7 @@ void Scheduler::end(JobId id) {
       break;
     case Stage::kRunning:
       books_.placer.release(id);
-      refund(id, true);
+      refund(id, ending == Ending::kFinished);
       break;
     case Stage::kLeaving:
       leave(id);
@@ -249,18 +272,24 @@ void Scheduler::end(JobId id) {
 
 Blocker Scheduler::blocker(JobId id) {
   const Job& job = books_.jobs[id];
-  const Queues& queues = books_.accounts.queues();
   Blocker blocker = books_.placer.blocker(job.demand);
-  if (blocker.never) return blocker;
-  if (const auto limit = idle_accounts_.limit_on(job.queue, books_.size(id))) {
-    return {true, describe(*limit, queues) + " even alone"};
+  const auto limit = books_.accounts.limit_on(job.queue, books_.size(id));
+  if (blocker.never) {
+    // More nodes would not lift a cap.
+    if (limit && limit->queue) blocker.cause = Blocker::Cause::kQuota;
+    return blocker;
   }
-  if (job.stage == Stage::kParked) return {false, "its gang is not running"};
-  if (job.stage == Stage::kPromised) return {false, "other jobs are making way for it"};
-  if (const auto limit = books_.accounts.limit_on(job.queue, books_.size(id))) {
-    return {false, describe(*limit, queues)};
+  if (const auto alone = idle_accounts_.limit_on(job.queue, books_.size(id))) {
+    return describe(*alone, true);
   }
-  if (blocker.reason.empty()) return {false, order_->describe(id)};
+  if (job.stage == Stage::kParked)
+    return {false, "its gang is not running", Blocker::Cause::kOtherJobs};
+  if (job.stage == Stage::kPromised)
+    return {false, "other jobs are making way for it", Blocker::Cause::kOrder};
+  if (job.stage == Stage::kResting)
+    return {false, "it could not be started, and will be tried again", Blocker::Cause::kOrder};
+  if (limit) return describe(*limit, false);
+  if (blocker.reason.empty()) return {false, order_->describe(id), Blocker::Cause::kOrder};
   if (const std::string_view verdict = defragmenter_ ? defragmenter_->verdict(job.demand) : "";
       !verdict.empty()) {
     blocker.reason += fmt::format("; moves cannot help, as {}", verdict);

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include <absl/container/btree_map.h>
+#include <absl/container/btree_set.h>
 
 #include "berth/queueing/order.hpp"
 
@@ -32,6 +33,16 @@ struct Decision {
   bool operator==(const Decision&) const = default;
 };
 
+/// How the scheduler bears with a driver that cannot do as it is asked.
+struct Setbacks {
+  /// A job whose start is rejected rests so long, and twice as long each further time, up to the
+  /// longest. These are kube-scheduler's.
+  Time first_rest = std::chrono::seconds(1);
+  Time longest_rest = std::chrono::seconds(10);
+  /// A plan is given up if its jobs have not all stopped by then: twenty times a pod's usual grace.
+  std::optional<Time> plan_timeout = std::chrono::minutes(10);
+};
+
 /// The engine as a driver sees it: events in, decisions out. It has no clock, thread or file, and
 /// the same calls always give the same decisions.
 ///
@@ -49,6 +60,7 @@ class Scheduler final : private Starter {
     Queues queues{Queue{"default"}};
     Preemption preemption{};
     Defrag defrag{};
+    Setbacks setbacks{};
   };
 
   /// `placer` must outlive the scheduler.
@@ -70,15 +82,33 @@ class Scheduler final : private Starter {
   [[nodiscard]] bool submit(JobId id, const Submission& submission);
   /// Takes on a job that the placer has observed running since `started`.
   void adopt(JobId id, const Submission& submission, Time started);
+  /// Takes note of another scheduler's job, which the placer has observed, until it ends. Every job
+  /// that is observed must be adopted or hosted before the next `decide`.
+  void host(JobId id, DemandId demand);
   /// The job has finished or been withdrawn, in whatever state. Its id may be used again. A gang's
   /// members no longer start, and the driver ends them too.
-  void end(JobId id);
+  void end(JobId id, Ending ending = Ending::kFinished);
+
+  /// A job that is running or leaving goes on without this one of its seats, which is not its last.
+  /// If it is ever evicted it waits again whole.
+  void lose_worker(JobId id, std::size_t rank);
+  /// As `submit`, for a worker that is to join a running gang, in the gang's own place in line. Its
+  /// demand is a member's. Once it is confirmed its seat is the gang's last, and its id is free. It
+  /// is dropped if the gang stops first.
+  [[nodiscard]] bool submit_replacement(JobId id, DemandId demand, JobId gang);
+
+  /// What, if anything, stops the queue from having so much now, beside all that holds room or has
+  /// been admitted. It reads only totals, and takes no account of what could be evicted.
+  std::optional<Blocker> admission_blocker(QueueId queue, const Quota& amount);
+  /// A job that may have no workers yet counts so from now until it starts or ends. That holds
+  /// nothing back but other admissions.
+  void admit(JobId id, QueueId queue, const Quota& amount);
 
   /// Valid until the next call. Answers can allow more, so a driver calls again after giving them.
   std::span<const Decision> decide();
   void confirm(JobId id);
-  /// A job that could not be started waits again, in its old place. One that could not be stopped
-  /// runs on, and the plan that needed its room is given up.
+  /// A job that could not be started rests, and then waits in its old place. One that could not be
+  /// stopped runs on, and the plan that needed its room is given up.
   void reject(JobId id);
   void stopped(JobId id);
 
@@ -90,6 +120,7 @@ class Scheduler final : private Starter {
   struct Plan {
     std::vector<JobId> leavers;
     std::size_t still_running = 0;
+    std::optional<Time> deadline{};
   };
 
   bool might_start(DemandId demand, Site open) override;
@@ -97,6 +128,7 @@ class Scheduler final : private Starter {
   bool try_start(const Ticket& ticket, Access access) override;
 
   Job& enter(JobId id, const Submission& submission, Stage stage);
+  bool file(JobId id);
   Job& step(JobId id, Stage from, Stage to);
   bool has_new_chances();
   void charge(JobId id);
@@ -105,6 +137,18 @@ class Scheduler final : private Starter {
   void propose(JobId id);
   void run(JobId id);
   void park_members(const Job& gang);
+
+  void rest(JobId id);
+  void outlast_setbacks();
+  std::optional<Time> setback_alarm() const;
+
+  void change_lost(JobId id, const Quota& more);
+  void make_whole(JobId id);
+  void join_gang(JobId id);
+  void drop_replacements(JobId gang);
+
+  void lapse_admission(JobId id);
+  Blocker describe(const Accounts::Limit& limit, bool never) const;
 
   bool may_move(const Ticket& ticket, Access access);
   bool try_moves(const Ticket& ticket, Access access);
@@ -124,6 +168,11 @@ class Scheduler final : private Starter {
   std::unique_ptr<Preemptor> preemptor_;
   std::unique_ptr<Defragmenter> defragmenter_;
 
+  Setbacks setbacks_;
+  absl::btree_set<std::pair<Time, JobId>> resting_;
+  absl::btree_map<JobId, std::pair<QueueId, Quota>> admitted_;
+  /// Of all the foreign jobs.
+  Quota hosted_;
   absl::btree_map<JobId, Plan> plans_;
   std::vector<DemandId> wanted_room_;
   std::optional<JobId> token_;

@@ -110,10 +110,11 @@ RC_GTEST_PROP(Scheduler, BreaksNoRuleAndMissesNoChance, (std::uint64_t seed)) {
   Cluster cluster = random_cluster(world, world.pick({Wiring::kNone, Wiring::kRandom}));
   add_topology_keys(world, cluster);
   const bool only_skips = world.below(4) == 0;
-  PlainDriver driver(
-      cluster,
-      only_skips ? Scheduler::Options{find_named(orders(), "skip")} : random_rules(world, cluster),
-      random_policy(world));
+  PlainDriver driver(cluster,
+                     only_skips ? Scheduler::Options{.order = find_named(orders(), "skip"),
+                                                     .setbacks = {.first_rest = {}}}
+                                : random_rules(world, cluster),
+                     random_policy(world));
   std::vector<Demand> demands = random_demands(world, cluster);
   for (Demand& demand : demands) {
     for (Role& role : demand.roles) add_terms(world, cluster, role.request, world.pick({0, 1, 2}));

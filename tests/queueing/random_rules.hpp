@@ -42,7 +42,9 @@ inline Scheduler::Options random_rules(RandomWorld& world, const Cluster& cluste
   return {&orders()[world.below(orders().size())],
           random_queues(world, cluster.gpu_capacity()),
           {world.below(2) == 0, world.below(2) == 0, minutes(world.pick({0, 0, 2, 10}))},
-          {world.below(2) == 0, world.pick({0.1, 0.25, 2.0}), world.pick({0, 0, 3})}};
+          {world.below(2) == 0, world.pick({0.1, 0.25, 2.0}), world.pick({0, 0, 3})},
+          // The model expects every job to wait again at once, and every plan to be seen through.
+          {.first_rest = {}, .plan_timeout = {}}};
 }
 
 /// Mostly of whole GPUs, so that jobs get in each other's way.

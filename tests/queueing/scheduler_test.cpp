@@ -98,6 +98,7 @@ TEST_F(Protocol, AProposalHoldsItsRoomAndARejectedJobKeepsItsTurn) {
   EXPECT_THAT(decide(), IsEmpty());
   scheduler.reject(kA);
   EXPECT_EQ(placer.ledger().allocated_gpu(), Share{});
+  scheduler.advance(Time{});
   EXPECT_THAT(decide(), ElementsAre(kA));
   scheduler.end(kA);
   EXPECT_THAT(decide(), ElementsAre(kB));

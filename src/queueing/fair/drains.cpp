@@ -18,6 +18,7 @@ constexpr double kLoyalty = 0.35;
 }  // namespace
 
 std::optional<double> Drains::price(JobId running) const {
+  if (books_.jobs[running].stage == Stage::kForeign) return std::nullopt;
   const auto [until, rest_until, awaited_until] = patience_[running];
   if (books_.jobs[running].stage == Stage::kLeaving ||
       (until <= books_.now && books_.now < rest_until) || run_times_.may_not_end(running)) {

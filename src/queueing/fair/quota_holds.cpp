@@ -9,7 +9,7 @@ namespace berth::fair {
 void QuotaHolds::offer(Limit limit, const Ticket& ticket) {
   if (!books_.accounts.is_limited(limit)) return;
   Ticket& held = holds_.try_emplace(limit, Hold{ticket}).first->second.ticket;
-  if (ticket.number < held.number) held = ticket;
+  if (ticket.arrival() < held.arrival()) held = ticket;
 }
 
 void QuotaHolds::offer_to_caps(const Ticket& ticket) {
@@ -63,18 +63,19 @@ void QuotaHolds::forget(const Ticket& ticket) {
 
 bool QuotaHolds::stops(const Ticket& ticket) {
   bool holds_any = false;
-  std::optional<std::uint64_t> oldest_in_the_way;
+  std::optional<std::pair<Time, std::uint64_t>> oldest_in_the_way;
   for_each_over(ticket.job, [&](Limit limit, const Hold& hold) {
     holds_any |= backlog_.may_stand_for(ticket, hold.ticket);
     const Quota size = books_.placer.size(ticket.demand);
     if (books_.accounts.would_crowd_out(limit, size, books_.size(hold.ticket.job)) &&
         !drains_.has_time_for(hold.drain, ticket.job) &&
         !backlog_.goes_before(ticket, hold.ticket, Grounds::kPrivilege)) {
-      oldest_in_the_way = std::min(hold.ticket.number, oldest_in_the_way.value_or(UINT64_MAX));
+      oldest_in_the_way =
+          std::min(hold.ticket.arrival(), oldest_in_the_way.value_or(hold.ticket.arrival()));
     }
   });
   // Of two jobs with holds the older goes first, so they never wait for each other.
-  return oldest_in_the_way && (!holds_any || *oldest_in_the_way < ticket.number);
+  return oldest_in_the_way && (!holds_any || *oldest_in_the_way < ticket.arrival());
 }
 
 std::optional<Time> QuotaHolds::expiry() const {

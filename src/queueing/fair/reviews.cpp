@@ -126,7 +126,7 @@ void Reviews::choose_senior() {
   backlog_.for_each_first(
       [&](const Ticket& ticket) { return is_eligible(ticket) && is_overdue(ticket); },
       [&](const Ticket& ticket) {
-        if (!senior_ || ticket.number < senior_->number) senior_ = ticket;
+        if (!senior_ || ticket.arrival() < senior_->arrival()) senior_ = ticket;
       });
   if (!senior_) return;
   senior_is_extra_ = standings_.is_over_its_share(books_.jobs[senior_->job].queue);

@@ -64,6 +64,8 @@ class BerthOrder final : public Order {
     standings_.follow_use(books_.jobs[job].queue);
   }
 
+  void on_resize(JobId job) override { standings_.follow_use(books_.jobs[job].queue); }
+
   void recall(const PastJob& job) override { run_times_.recall(job); }
 
   std::optional<Time> alarm() const override {

@@ -1,0 +1,146 @@
+// The steps of the protocol that only a live driver takes.
+
+#include "queueing/live.hpp"
+
+namespace berth {
+namespace {
+
+using std::chrono::minutes;
+using std::chrono::seconds;
+using testing::ElementsAre;
+using testing::IsEmpty;
+using Cause = Blocker::Cause;
+
+Queues capped(int gpus) {
+  Queue queue{.name = "team"};
+  queue.cap.gpus = gpus * kWholeGpu;
+  return {queue};
+}
+
+TEST(LiveProtocol, TheJobThatWasSubmittedFirstGoesFirstWheneverItIsTold) {
+  for (const OrderInfo& order : orders()) {
+    Live live(zoned("a", 1), {&order});
+    const DemandId one = live.of(whole(1));
+    live.submit(kA, {.demand = one, .since = -minutes(1)});
+    live.submit(kB, {.demand = one, .since = -minutes(2)});
+    live.submit(kC, {one});
+    EXPECT_THAT(live.decide(), ElementsAre(starts(kB))) << order.name;
+  }
+}
+
+TEST(LiveProtocol, AForeignJobHoldsRoomButNoQuotaAndIsNeverDisturbed) {
+  Live live(zoned("aa", 2), {.queues = capped(4), .preemption = kAtOnce, .defrag = {true, 2}});
+  const JobId foreign{40};
+  live.placer.observe(foreign, live.of(whole(1)), {{.node = NodeId{0}, .gpus = {0}}});
+  live.scheduler.host(foreign, live.of(whole(1)));
+  live.submit(kA, {.demand = live.of(whole(2), 2), .priority = 9, .since = -minutes(9000)});
+  live.submit(kB, {live.of(whole(1))});
+  EXPECT_THAT(live.decide(), ElementsAre(starts(kB)));
+  live.scheduler.end(kB);
+  EXPECT_THAT(live.decide(), IsEmpty());
+  EXPECT_EQ(live.scheduler.blocker(kA).cause, Cause::kRoom);
+  live.scheduler.end(foreign);
+  EXPECT_THAT(live.decide(), ElementsAre(starts(kA)));
+}
+
+TEST(LiveProtocol, ALostWorkerFreesItsRoomAndQuotaAndItsReplacementKeepsClose) {
+  Live live(zoned("aabb", 2), {.queues = capped(4)});
+  const DemandId gang = live.placer.enrol({{{2, whole(2)}}, {.require = 1}});
+  live.run(kA, {gang});
+  const std::vector<int> before = live.nodes(kA);
+  live.scheduler.lose_worker(kA, 0);
+  EXPECT_THAT(live.nodes(kA), ElementsAre(before[1]));
+  EXPECT_THROW(live.scheduler.lose_worker(kA, 0), std::logic_error);
+
+  live.scheduler.advance(seconds(1));
+  live.submit(kC, {live.of(whole(2))});
+  const DemandId worker = live.placer.enrol_member({1, whole(2)}, gang, kA);
+  ASSERT_TRUE(live.scheduler.submit_replacement(kB, worker, kA));
+  ASSERT_THAT(live.decide(), ElementsAre(starts(kB)));
+  live.scheduler.confirm(kB);
+  EXPECT_THAT(live.nodes(kA), ElementsAre(before[1], before[0]));
+  EXPECT_EQ(live.scheduler.blocker(kC).cause, Cause::kQuota);
+
+  live.scheduler.end(kC);
+  live.scheduler.end(kA);
+  EXPECT_EQ(live.placer.ledger().allocated_gpu(), Share{});
+  EXPECT_FALSE(live.scheduler.admission_blocker({}, {4 * kWholeGpu}).has_value());
+}
+
+TEST(LiveProtocol, AnEvictedGangWaitsAgainWholeWithoutItsReplacement) {
+  Live live(zoned("aa", 2), {.preemption = kAtOnce});
+  const DemandId gang = live.of(whole(2), 2);
+  live.run(kA, {gang});
+  live.scheduler.lose_worker(kA, 1);
+  live.submit(kC, {gang, 9});
+  ASSERT_THAT(live.decide(), ElementsAre(evicts(kA)));
+  const DemandId worker = live.placer.enrol_member({1, whole(2)}, gang, kA);
+  ASSERT_TRUE(live.scheduler.submit_replacement(kB, worker, kA));
+  live.scheduler.stopped(kA);
+  ASSERT_THAT(live.decide(), ElementsAre(starts(kC)));
+  live.scheduler.end(kC);
+  ASSERT_THAT(live.decide(), ElementsAre(starts(kA)));
+  live.scheduler.confirm(kA);
+  EXPECT_EQ(live.nodes(kA).size(), 2U);
+  live.scheduler.lose_worker(kA, 0);
+  EXPECT_THAT(live.decide(), IsEmpty());
+  EXPECT_FALSE(live.scheduler.admission_blocker({}, {2 * kWholeGpu}).has_value());
+  EXPECT_TRUE(live.scheduler.admission_blocker({}, {3 * kWholeGpu}).has_value());
+}
+
+TEST(LiveProtocol, ARejectedJobRestsLongerEachTime) {
+  Live live(zoned("a", 1));
+  live.submit(kA, {live.of(whole(1))});
+  Time now{};
+  for (const int rest : {1, 2, 4, 8, 10, 10}) {
+    ASSERT_THAT(live.decide(), ElementsAre(starts(kA)));
+    live.scheduler.reject(kA);
+    EXPECT_THAT(live.decide(), IsEmpty());
+    EXPECT_EQ(live.scheduler.blocker(kA).cause, Cause::kOrder);
+    now += seconds(rest);
+    EXPECT_TRUE(live.scheduler.alarm() == now);
+    live.scheduler.advance(now);
+  }
+  live.scheduler.end(kA, Ending::kWithdrawn);
+  EXPECT_THAT(live.decide(), IsEmpty());
+  EXPECT_FALSE(live.scheduler.alarm().has_value());
+}
+
+TEST(LiveProtocol, APlanWhoseVictimNeverLeavesIsMadeAnew) {
+  Live live(zoned("aa", 1), {.preemption = kAtOnce});
+  const DemandId one = live.of(whole(1));
+  live.run(kA, {one, 0});
+  live.run(kB, {one, 1});
+  live.submit(kC, {one, 9});
+  ASSERT_THAT(live.decide(), ElementsAre(evicts(kA)));
+  EXPECT_TRUE(live.scheduler.alarm() == Time(minutes(10)));
+  live.scheduler.advance(minutes(10));
+  ASSERT_THAT(live.decide(), ElementsAre(evicts(kB)));
+  live.scheduler.stopped(kB);
+  EXPECT_THAT(live.decide(), ElementsAre(starts(kC)));
+}
+
+TEST(LiveProtocol, AdmissionCountsWhatIsAdmittedUntilItStarts) {
+  Queues queues = capped(3);
+  const QueueId other = queues.add({.name = "other"});
+  Live live(zoned("a", 4), {.queues = queues});
+  const auto cause = [&](QueueId queue, int gpus) {
+    const auto blocker = live.scheduler.admission_blocker(queue, {gpus * kWholeGpu});
+    return blocker ? std::optional(blocker->cause) : std::nullopt;
+  };
+  live.scheduler.admit(kA, {}, {2 * kWholeGpu});
+  for (const bool has_started : {false, true}) {
+    if (has_started) live.run(kA, {live.of(whole(2))});
+    EXPECT_EQ(cause({}, 1), std::nullopt);
+    EXPECT_EQ(cause({}, 2), Cause::kQuota);
+    EXPECT_EQ(cause(other, 2), std::nullopt);
+    EXPECT_EQ(cause(other, 3), Cause::kRoom);
+  }
+  live.scheduler.admit(kB, other, {2 * kWholeGpu});
+  EXPECT_EQ(cause(other, 1), Cause::kRoom);
+  live.scheduler.end(kB);
+  EXPECT_EQ(cause(other, 1), std::nullopt);
+}
+
+}  // namespace
+}  // namespace berth

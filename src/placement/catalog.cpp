@@ -50,6 +50,7 @@ struct Catalog::Lookup {
   absl::flat_hash_map<std::pair<NeedId, Resources>, Ask*> asks;
   absl::flat_hash_map<Constraint, std::size_t> constraints;
   absl::flat_hash_set<Shared<NodeSet>> pooled_sets;
+  IdVector<NeedId, Request> requests;
 };
 
 /// Parts the nodes of each pool by `key(node)`, and says whether that made any new pool. The first
@@ -93,6 +94,13 @@ const Ask& Catalog::ask(const Request& request) {
   return ask;
 }
 
+Request Catalog::portable(const Ask& ask) const {
+  Request request = lookup_->requests[ask.need->id];
+  request.resources = {ask.resources.cpu, ask.resources.memory};
+  request.constraint.nodes = {};
+  return request;
+}
+
 bool Catalog::has_pools_for(const Shared<NodeSet>& nodes) {
   auto& pooled = lookup_->pooled_sets;
   if (nodes->size() >= kLeastPooledNodes && pooled.size() < kMostPooledSets &&
@@ -130,6 +138,7 @@ const Need& Catalog::need(Request request) {
                                     request.gpus, request.gpu_memory);
   added.has_node_set = static_cast<bool>(request.constraint.nodes);
   work_out(request, added);
+  lookup_->requests.add(request);
   lookup_->needs.emplace(std::move(request), &added);
   return added;
 }

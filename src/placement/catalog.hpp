@@ -96,6 +96,9 @@ class Catalog {
   /// Whether pools stand for this set, or will. The answer for a set never changes.
   bool has_pools_for(const Shared<NodeSet>& nodes);
 
+  /// What any cluster would make of the ask: its GPUs, CPU, memory, models and labels.
+  Request portable(const Ask& ask) const;
+
   const Cluster& cluster() const { return cluster_; }
   const IdVector<PoolId, Pool>& pools() const { return pools_; }
   const IdVector<KindId, Kind>& kinds() const { return kinds_; }

@@ -69,6 +69,15 @@ DemandId NodePlacer::enrol(const Demand& demand) {
   return id;
 }
 
+void NodePlacer::restore(const PolicyLessons& lessons) {
+  std::vector<const Ask*> asks;
+  asks.reserve(lessons.workers.size());
+  for (const auto& [request, count] : lessons.workers) {
+    asks.push_back(crews(enrol(Demand::of(1, request))).front().ask);
+  }
+  policy_->restore(lessons, asks);
+}
+
 Gang NodePlacer::gang(DemandId demand) const {
   const Roster::Entry& entry = demands_[demand];
   Gang gang{entry.crews, entry.closeness, network_.root()};

@@ -73,6 +73,11 @@ class NodePlacer final : public Placer {
   /// or it is terminating.
   void restate(JobId job, std::size_t rank, const Shared<Rules>& rules);
 
+  PolicyLessons save() const { return policy_->save(); }
+  /// In place of all that the policy has learnt, so jobs that were submitted again before this are
+  /// not counted twice. Workers that this cluster could not serve are forgotten.
+  void restore(const PolicyLessons& lessons);
+
   /// When `job` is next placed, keep the reasons.
   void watch(JobId job) { watched_ = job; }
   /// Why each worker of the watched job went where it did, a line each.

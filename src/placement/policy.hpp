@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "berth/placement/ledger.hpp"
+#include "berth/placement/lessons.hpp"
 
 namespace berth {
 
@@ -67,6 +68,10 @@ class Policy {
   virtual void on_new_pools() {}
   /// Called before each job is placed. Returns whether costs have changed.
   virtual bool revise() { return false; }
+
+  virtual PolicyLessons save() const { return {}; }
+  /// In place of all that it has learnt. There is an ask for each of the lessons' workers.
+  virtual void restore(const PolicyLessons& /*lessons*/, std::span<const Ask* const> /*asks*/) {}
 };
 
 /// Workers seen in an earlier workload.

@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "berth/queueing/books.hpp"
+#include "berth/queueing/lessons.hpp"
 
 namespace berth {
 
@@ -56,6 +57,8 @@ class Order {
   /// A running job has lost or gained a worker.
   virtual void on_resize(JobId /*job*/) {}
   virtual void recall(const PastJob& /*job*/) {}
+  virtual OrderLessons save() const { return {}; }
+  virtual void restore(const OrderLessons& /*lessons*/) {}
 
   /// When `dispatch` may do something new though nothing else has happened.
   virtual std::optional<Time> alarm() const { return std::nullopt; }

@@ -69,6 +69,10 @@ class Scheduler final : private Starter {
 
   /// Teaches the order how long such jobs run.
   void recall(const PastJob& job) { order_->recall(job); }
+  OrderLessons save() const { return order_->save(); }
+  /// In place of what the order has learnt, so it comes after `advance` and after the running jobs
+  /// have been adopted. Queues are matched by name.
+  void restore(const OrderLessons& lessons) { order_->restore(lessons); }
   /// While no job waits, move jobs until there is room for these demands, each larger than the
   /// last. It needs `Defrag::enabled`. `token` is an id that the driver gives to no job.
   void keep_room_for(std::vector<DemandId> demands, JobId token);

@@ -142,5 +142,61 @@ TEST(LiveProtocol, AdmissionCountsWhatIsAdmittedUntilItStarts) {
   EXPECT_EQ(cause(other, 1), std::nullopt);
 }
 
+TEST(Lessons, CountOnlyTheJobsThatFinished) {
+  Live live(zoned("a", 2));
+  live.run(kA, {live.of(whole(1))});
+  live.run(kB, {live.of(whole(1))});
+  live.scheduler.advance(minutes(1));
+  live.scheduler.end(kA, Ending::kWithdrawn);
+  EXPECT_EQ(live.scheduler.save().by_gpu.ended, 0);
+  live.scheduler.end(kB, Ending::kFinished);
+  EXPECT_EQ(live.scheduler.save().by_gpu.ended, 1);
+}
+
+TEST(Lessons, OfTheOrderFollowTheirQueuesIntoAnotherTree) {
+  const QueueId second{1};
+  Live old(zoned("a", 1), {.queues = {{"busy"}, {"idle"}}});
+  old.run(kA, {old.of(whole(1))});
+  old.scheduler.advance(minutes(9000));
+  old.scheduler.end(kA);
+  const OrderLessons lessons = old.scheduler.save();
+
+  for (const bool restores : {false, true}) {
+    Live live(zoned("a", 1), {.queues = {{"idle"}, {"busy"}, {"new"}}});
+    if (restores) {
+      live.scheduler.restore(lessons);
+      EXPECT_TRUE(live.scheduler.save().queues[1] == lessons.queues[0]);
+      EXPECT_TRUE(live.scheduler.save().by_size == lessons.by_size);
+    }
+    live.submit(kA, {.demand = live.of(whole(1)), .queue = second, .since = -seconds(1)});
+    live.submit(kB, {live.of(whole(1))});
+    EXPECT_THAT(live.decide(), ElementsAre(starts(restores ? kB : kA)));
+  }
+}
+
+TEST(Lessons, OfThePolicySteerItOnAnotherCluster) {
+  const auto of_model = [](const char* model) {
+    return Request{.gpus = 1, .share = kWholeGpu, .constraint = {{model}}};
+  };
+  const auto with_models = [](std::initializer_list<const char*> models) {
+    Cluster cluster;
+    for (const char* model : models) cluster.nodes.push_back({model, 8, model});
+    return cluster;
+  };
+  Live old(with_models({"T4", "A100", "V100"}));
+  old.placer.expect(old.of(of_model("V100")));
+  for (int i = 0; i < 50; ++i) old.placer.expect(old.of(of_model("A100")));
+
+  for (const bool restores : {false, true}) {
+    Live live(with_models({"A100", "T4"}));
+    if (restores) {
+      live.placer.restore(old.placer.save());
+      EXPECT_TRUE(live.placer.save().workers == std::vector{old.placer.save().workers.back()});
+    }
+    live.run(kA, {live.of(whole(1))});
+    EXPECT_THAT(live.nodes(kA), ElementsAre(restores ? 1 : 0));
+  }
+}
+
 }  // namespace
 }  // namespace berth

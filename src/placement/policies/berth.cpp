@@ -82,6 +82,13 @@ class Berth final : public Policy {
     return true;
   }
 
+  PolicyLessons save() const override { return forecast_.save(catalog_); }
+
+  void restore(const PolicyLessons& lessons, std::span<const Ask* const> asks) override {
+    forecast_.restore(lessons, asks);
+    next_repricing_ = events_;
+  }
+
  private:
   /// A node as it stands.
   struct Appraisal {

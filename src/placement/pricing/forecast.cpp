@@ -69,6 +69,25 @@ void Forecast::age() {
   }
 }
 
+PolicyLessons Forecast::save(const Catalog& catalog) const {
+  PolicyLessons lessons{{}, started_gpus_, left_gpus_};
+  for (const auto& [ask, workers] : classes_) {
+    lessons.workers.push_back({catalog.portable(*ask), workers});
+  }
+  return lessons;
+}
+
+void Forecast::restore(const PolicyLessons& lessons, std::span<const Ask* const> asks) {
+  classes_.clear();
+  position_.clear();
+  for (std::size_t i = 0; i < asks.size(); ++i) {
+    if (asks[i]->need->least_share != Need::kBarred) add(*asks[i], lessons.workers[i].count);
+  }
+  new_workers_ = 0;
+  started_gpus_ = lessons.started_gpus;
+  left_gpus_ = lessons.left_gpus;
+}
+
 void Forecast::keep_commonest() {
   std::ranges::stable_sort(classes_, std::greater{}, [](const WorkerClass& entry) {
     return entry.workers * std::max(entry.ask->gpus(), 1);

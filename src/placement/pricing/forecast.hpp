@@ -36,6 +36,10 @@ class Forecast {
   /// Lets the past fade by as much as has happened since the last call.
   void age();
 
+  PolicyLessons save(const Catalog& catalog) const;
+  /// See `Policy::restore`.
+  void restore(const PolicyLessons& lessons, std::span<const Ask* const> asks);
+
   /// A bounded number, whatever the workload.
   std::span<const WorkerClass> classes() const { return classes_; }
 

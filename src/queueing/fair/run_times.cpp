@@ -79,8 +79,12 @@ ClassId RunTimes::class_for(QueueId queue, Share gpus, std::optional<Time> limit
   if (limit && !service && is_trusted(queue)) {
     octave = static_cast<int>(std::bit_width(static_cast<std::uint64_t>(limit->count())));
   }
-  const auto [entry, is_new] = class_ids_.try_emplace({queue, size_of(gpus), octave});
-  if (is_new) entry->second = classes_.add({size_of(gpus)});
+  return class_for(queue, size_of(gpus), octave);
+}
+
+ClassId RunTimes::class_for(QueueId queue, int size, int octave) {
+  const auto [entry, is_new] = class_ids_.try_emplace({queue, size, octave});
+  if (is_new) entry->second = classes_.add({size});
   return entry->second;
 }
 
@@ -134,6 +138,46 @@ void RunTimes::recall(const PastJob& job) {
   if (!job.time_limit) return;
   conduct_[job.queue].in_all.add(seconds);
   conduct_[job.queue].past_limits.add(std::max(0.0, seconds - in_seconds(*job.time_limit)));
+}
+
+OrderLessons RunTimes::save() const {
+  const Time now = books_.now;
+  OrderLessons lessons{.by_gpu = by_gpu_.save(now), .longest = longest_};
+  for (const Tally& tally : by_size_) lessons.by_size.push_back(tally.save(now));
+  for (const QueueId id : conduct_.ids()) {
+    lessons.queues.push_back({.name = books_.accounts.queues()[id].name,
+                              .recent_wait_seconds = recent_waits_[id],
+                              .limited_seconds = conduct_[id].in_all.seconds(now),
+                              .overrun_seconds = conduct_[id].past_limits.seconds(now)});
+  }
+  std::vector<std::pair<std::tuple<QueueId, int, int>, ClassId>> sorted(class_ids_.begin(),
+                                                                        class_ids_.end());
+  std::ranges::sort(sorted);
+  for (const auto& [key, id] : sorted) {
+    const auto [queue, size, octave] = key;
+    lessons.queues[index_of(queue)].classes.push_back({size, octave, classes_[id].tally.save(now)});
+  }
+  return lessons;
+}
+
+void RunTimes::restore(const OrderLessons& lessons) {
+  // The lessons already count what adopted jobs have run past their limits.
+  catch_up();
+  for (std::size_t size = 0; size < std::min(by_size_.size(), lessons.by_size.size()); ++size) {
+    by_size_.at(size).restore(books_.now, lessons.by_size[size]);
+  }
+  by_gpu_.restore(books_.now, lessons.by_gpu);
+  longest_ = lessons.longest;
+}
+
+void RunTimes::restore(QueueId queue, const OrderLessons::OfQueue& lessons) {
+  recent_waits_[queue] = lessons.recent_wait_seconds;
+  conduct_[queue].in_all.restore(books_.now, {lessons.limited_seconds});
+  conduct_[queue].past_limits.restore(books_.now, {lessons.overrun_seconds});
+  for (const auto& [size, octave, runs] : lessons.classes) {
+    const ClassId id = class_for(queue, size, octave);
+    classes_[id].tally.restore(books_.now, runs);
+  }
 }
 
 void RunTimes::count_end(ClassId id, double weight, Time ran) {

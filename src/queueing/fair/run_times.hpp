@@ -37,6 +37,12 @@ class RunTimes {
   /// Takes note of the jobs that have run past their limits by now.
   void catch_up();
 
+  /// Its queues are in the order of their ids.
+  OrderLessons save() const;
+  /// What is not of any one queue; and then each queue's.
+  void restore(const OrderLessons& lessons);
+  void restore(QueueId queue, const OrderLessons::OfQueue& lessons);
+
   /// The mean run time of the job's class.
   double expected(JobId id) const;
   /// A guess at how much longer a job will run, whether or not it has started.
@@ -59,6 +65,14 @@ class RunTimes {
     /// Older jobs fade, so that about `memory` count.
     void end(Time now, Time ran, double weight, double memory);
     void add(double seconds) { seconds_ += seconds; }
+
+    OrderLessons::Runs save(Time now) const { return {seconds(now), ended_}; }
+    /// Jobs that are running go on adding to it.
+    void restore(Time now, OrderLessons::Runs runs) {
+      seconds_ = runs.seconds;
+      ended_ = runs.ended;
+      since_ = now;
+    }
 
     double seconds(Time now) const;
     double mean(Time now, double prior, double prior_jobs) const {
@@ -86,6 +100,7 @@ class RunTimes {
   };
 
   ClassId class_for(QueueId queue, Share gpus, std::optional<Time> limit, bool service);
+  ClassId class_for(QueueId queue, int size, int octave);
   bool is_trusted(QueueId queue) const;
   double age(JobId job) const;
   void count_end(ClassId id, double weight, Time ran);

@@ -52,6 +52,19 @@ void Standings::follow_use(QueueId leaf) {
   }
 }
 
+double Standings::past_use(QueueId id) const {
+  Standing standing = standings_[id];
+  fade(standing);
+  return standing.history;
+}
+
+void Standings::restore(QueueId id, double past_use) {
+  Standing& standing = standings_[id];
+  standing.history = past_use;
+  standing.since = books_.now;
+  refile(id, standing.sizes != 0);
+}
+
 void Standings::fade(Standing& standing) const {
   if (standing.since == books_.now) return;
   const double passed = in_seconds(books_.now - standing.since.value_or(books_.now));

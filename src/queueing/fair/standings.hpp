@@ -40,6 +40,10 @@ class Standings {
   /// The queue's use has changed.
   void follow_use(QueueId leaf);
 
+  /// The fading mean of the queue's dominant share.
+  double past_use(QueueId id) const;
+  void restore(QueueId id, double past_use);
+
   /// Those under `parent` that have jobs waiting, best first. Valid until something is counted.
   std::span<const QueueId> contenders(std::optional<QueueId> parent);
   /// A contender's recent and present use, for its weight.

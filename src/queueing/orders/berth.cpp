@@ -68,6 +68,27 @@ class BerthOrder final : public Order {
 
   void recall(const PastJob& job) override { run_times_.recall(job); }
 
+  OrderLessons save() const override {
+    OrderLessons lessons = run_times_.save();
+    for (const QueueId id : books_.accounts.queues().ids()) {
+      lessons.queues[index_of(id)].past_use = standings_.past_use(id);
+    }
+    return lessons;
+  }
+
+  void restore(const OrderLessons& lessons) override {
+    run_times_.restore(lessons);
+    absl::flat_hash_map<std::string_view, QueueId> ids;
+    const Queues& queues = books_.accounts.queues();
+    for (const QueueId id : queues.ids()) ids[queues[id].name] = id;
+    for (const OrderLessons::OfQueue& queue : lessons.queues) {
+      const auto id = ids.find(queue.name);
+      if (id == ids.end()) continue;
+      run_times_.restore(id->second, queue);
+      standings_.restore(id->second, queue.past_use);
+    }
+  }
+
   std::optional<Time> alarm() const override {
     return sooner(reviews_.expiry(), reviews_.holdouts().expiry());
   }

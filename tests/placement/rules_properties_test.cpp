@@ -157,7 +157,11 @@ RC_GTEST_PROP(Rules, SendAWorkerToTheCheapestNodeThatAdmitsItAndThenTheBestLiked
 RC_GTEST_PROP(Rules, LetLikeWorkersWithOneRuleStartWheneverTheyCould, (std::uint64_t seed)) {
   Game game(seed, any_policy(seed), seed % 2 == 0);
   for (int step = 0; step < 50; ++step, game.churn()) {
-    const Request request = game.request(1);
+    Request request = game.request(1);
+    // As in Kubernetes, a spread counts every node that the worker may use.
+    for (const TopologySpread& spread : request.rules->spreads) {
+      if (spread.eligible) request.constraint.nodes = spread.eligible;
+    }
     const int workers = game.world.pick({1, 2, 3});
     const bool could = game.has_room(request, workers);
     if (could) RC_ASSERT(game.placer.can_fit(game.placer.enrol(Demand::of(workers, request))));

@@ -8,7 +8,9 @@ import subprocess
 import tempfile
 import time
 from pathlib import Path
+from typing import TypeVar
 
+Cell = TypeVar("Cell")
 BERTH = Path(__file__).resolve().parent.parent / "build/release/bin/berth"
 RUNS = 21
 NVIDIA_SMI = """#!/bin/sh
@@ -20,9 +22,9 @@ esac
 """
 
 
-def write_machine(gpus, island):
+def write_machine(gpus: int, island: int) -> None:
     """As nvidia-smi tells of it, and as JSON."""
-    def matrix(itself, near, far):
+    def matrix(itself: Cell, near: Cell, far: Cell) -> list[list[Cell]]:
         return [[itself if a == b else near if a // island == b // island else far
                  for b in range(gpus)] for a in range(gpus)]
 
@@ -35,7 +37,7 @@ def write_machine(gpus, island):
         "H100\n" for gpu in range(gpus)))
 
 
-def measure(flags, **variables):
+def measure(flags: str, **variables: str) -> None:
     wall, cpu = [], []
     for _ in range(RUNS):
         start = time.perf_counter()
@@ -51,7 +53,7 @@ def measure(flags, **variables):
           f"  {settings}{flags}")
 
 
-def main():
+def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         os.environ.pop("CUDA_VISIBLE_DEVICES", None)

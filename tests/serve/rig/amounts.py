@@ -1,0 +1,44 @@
+"""What nodes have and pods ask for, by Kubernetes' rules, in exact fractions."""
+
+import functools
+import re
+from collections import Counter
+from fractions import Fraction
+
+UNITS = {"": 1, "n": Fraction(1, 10**9), "u": Fraction(1, 10**6), "m": Fraction(1, 1000),
+         **{unit: 1000**power for power, unit in enumerate("kMGTPE", 1)},
+         **{unit + "i": 1024**power for power, unit in enumerate("KMGTPE", 1)}}
+
+
+@functools.cache
+def quantity(text):
+    number, unit = re.fullmatch(r"(.*[\d.])([a-zA-Z]*)", text).groups()
+    return Fraction(number) * UNITS[unit]
+
+
+def parse(amounts):
+    return Counter({name: quantity(text) for name, text in (amounts or {}).items()})
+
+
+def allocatable(node):
+    return parse(node["status"].get("allocatable"))
+
+
+def request(pod):
+    def asked(part):
+        return parse(part.get("resources", {}).get("requests"))
+
+    spec = pod["spec"]
+    sidecars, peak = Counter(), Counter()
+    for early in spec.get("initContainers", []):
+        if early.get("restartPolicy") == "Always":
+            sidecars += asked(early)
+        else:
+            peak |= sidecars + asked(early)
+    total = sum(map(asked, spec["containers"]), sidecars) | peak
+    return Counter({**total, **asked(spec), "pods": 1}) + parse(spec.get("overhead"))
+
+
+def holds_room(pod):
+    """A terminating pod does too."""
+    return "nodeName" in pod["spec"] and pod["status"].get("phase") not in ("Succeeded", "Failed")

@@ -27,7 +27,7 @@ Examples:
   berth place --topology topo.txt --gpus 3 --busy 0,3 --json)";
 }
 
-std::function<void()> declare(FlagSet& set) {
+std::function<void()> declare_place(FlagSet& set) {
   const auto flags = std::make_shared<PlaceFlags>();
   set.group("Choice");
   set.number({"--gpus", "K", "How many GPUs to choose"}, flags->gpus, 1, kMaxGpus);
@@ -53,7 +53,7 @@ std::function<void()> declare(FlagSet& set) {
 }  // namespace
 
 Command place_command() {
-  return {"place", "Choose the best-linked free GPUs, and run a command on them", declare};
+  return {"place", "Choose the best-linked free GPUs, and run a command on them", declare_place};
 }
 
 }  // namespace berth

@@ -66,7 +66,7 @@ void add_outputs(FlagSet& set, SimulateFlags& flags) {
   set.toggle("--json", flags.json, "Print the results as JSON");
 }
 
-std::function<void()> declare(FlagSet& set) {
+std::function<void()> declare_simulate(FlagSet& set) {
   const auto flags = std::make_shared<SimulateFlags>();
   add_inputs(set, *flags);
   add_scheduling(set, *flags);
@@ -79,7 +79,7 @@ std::function<void()> declare(FlagSet& set) {
 }  // namespace
 
 Command simulate_command() {
-  return {"simulate", "Compare policies on a cluster and its jobs", declare};
+  return {"simulate", "Compare policies on a cluster and its jobs", declare_simulate};
 }
 
 }  // namespace berth

@@ -17,7 +17,7 @@
 namespace berth {
 namespace {
 
-constexpr std::string_view kCopyItAll =
+constexpr std::string_view kCopyAllOfAmd =
     "copy the whole output of rocm-smi --showtopo or amd-smi topology, unwrapped";
 
 /// The driver's weight for each XGMI link on a route, and for PCIe to a CPU and down again.
@@ -91,7 +91,7 @@ Square read_square(std::string_view file, Lines& lines) {
   }
   if (square.labels.empty()) {
     refuse({file, lines.number()},
-           fmt::format("the table is truncated: it has no header; {}", kCopyItAll));
+           fmt::format("the table is truncated: it has no header; {}", kCopyAllOfAmd));
   }
   check_unwrapped(file, lines, square.labels.front(), square.labels);
   for (std::size_t row = 0; row < square.labels.size(); ++row) {
@@ -99,7 +99,7 @@ Square read_square(std::string_view file, Lines& lines) {
     line = lines.next();
     const Location where{file, lines.number(), label};
     if (take_cell(line) != label) {
-      refuse(where, fmt::format("the table is truncated: this GPU has no row; {}", kCopyItAll));
+      refuse(where, fmt::format("the table is truncated: this GPU has no row; {}", kCopyAllOfAmd));
     }
     if (row + 1 < square.labels.size())
       check_unwrapped(file, lines, square.labels[row + 1], square.labels);
@@ -107,10 +107,10 @@ Square read_square(std::string_view file, Lines& lines) {
     for (const std::string_view peer : square.labels) {
       if (!square.cells.emplace_back(take_cell(line)).empty()) continue;
       refuse(where,
-             fmt::format("the row is truncated: it ends before {}; {}", echo(peer), kCopyItAll));
+             fmt::format("the row is truncated: it ends before {}; {}", echo(peer), kCopyAllOfAmd));
     }
     if (!take_cell(line).empty()) {
-      refuse(where, fmt::format("the row is longer than the header; {}", kCopyItAll));
+      refuse(where, fmt::format("the row is longer than the header; {}", kCopyAllOfAmd));
     }
   }
   return square;
@@ -154,7 +154,7 @@ class Tables {
     if (labels_.empty()) return std::nullopt;
     const Square& types = squares_[kType];
     if (types.labels.empty()) {
-      refuse({file_}, fmt::format("there is no table of link types; {}", kCopyItAll));
+      refuse({file_}, fmt::format("there is no table of link types; {}", kCopyAllOfAmd));
     }
     LinkGraph graph = blank_graph({file_}, labels_.size());
     // Some drivers have 0-0 throughout, which then says nothing.
@@ -167,7 +167,7 @@ class Tables {
       if (row == pair % labels_.size()) continue;
       if (!is_one_of(type, "xgmi pcie")) {
         refuse({file_, types.lines[row], labels_[row]},
-               fmt::format("has {} where XGMI or PCIE should be; {}", echo(type), kCopyItAll));
+               fmt::format("has {} where XGMI or PCIE should be; {}", echo(type), kCopyAllOfAmd));
       }
       graph.links[pair] =
           is_one_of(type, "pcie") ? pcie_link(pair) : xgmi_link(pair, has_bandwidths);

@@ -18,7 +18,7 @@ constexpr std::array kOfTheWholeJob{Field::kSubmit,       Field::kDuration,  Fie
                                     Field::kPreemptible,  Field::kService,   Field::kScheduledTime,
                                     Field::kDeletionTime, Field::kRequire,   Field::kPrefer};
 
-struct Gang {
+struct GangRows {
   /// A cell that outlives its row.
   struct Term {
     std::size_t column;
@@ -47,13 +47,13 @@ struct Gang {
 };
 
 /// A gang's rows need not be together, so they are gathered in a pass of their own.
-absl::flat_hash_map<std::string, Gang> gather_gangs(const Sheet& sheet, DemandReader& demands) {
-  absl::flat_hash_map<std::string, Gang> gangs;
+absl::flat_hash_map<std::string, GangRows> gather_gangs(const Sheet& sheet, DemandReader& demands) {
+  absl::flat_hash_map<std::string, GangRows> gangs;
   if (!sheet[Field::kGang]) return gangs;
   Record::for_each(sheet, [&](const Record& record) {
     const std::string_view name = record.text(Field::kGang);
     if (name.empty()) return;
-    Gang& gang = gangs[to_absl(name)];
+    GangRows& gang = gangs[to_absl(name)];
     demands.add_roles(record, gang.demand);
     gang.add_terms(sheet, record);
   });
@@ -64,13 +64,13 @@ absl::flat_hash_map<std::string, Gang> gather_gangs(const Sheet& sheet, DemandRe
 
 void for_each_job(const Sheet& sheet, DemandReader& demands,
                   absl::FunctionRef<void(const Record&, std::uint32_t)> visit) {
-  absl::flat_hash_map<std::string, Gang> unvisited = gather_gangs(sheet, demands);
+  absl::flat_hash_map<std::string, GangRows> unvisited = gather_gangs(sheet, demands);
   Record::for_each(sheet, [&](const Record& record) {
     const std::string_view name = record.text(Field::kGang);
     if (name.empty()) {
       visit(record, demands.read(record));
     } else if (const auto entry = unvisited.extract(to_absl(name))) {
-      Gang& gang = entry.mapped();
+      GangRows& gang = entry.mapped();
       Row whole = record.row();
       for (const auto& [column, line, text] : gang.terms) whole[column] = {text, line};
       const Record job = record.with(whole);

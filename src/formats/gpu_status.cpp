@@ -52,7 +52,7 @@ bool is_fault(std::string_view cell) {
   return cell == "[GPU is lost]" || cell == "[GPU requires reset]" || cell == "[Unknown Error]";
 }
 
-struct Row {
+struct GpuRow {
   GpuStatus status = lost_gpu();
   bool display = false;
   double used = 0;
@@ -61,7 +61,7 @@ struct Row {
 };
 
 /// In a container, nvidia-smi may list no processes, so memory and activity must tell.
-std::string unseen_use(const Row& row) {
+std::string unseen_use(const GpuRow& row) {
   if (row.used > std::max(kIdleMemory, row.display ? kDesktopShare * row.total : 0)) {
     return fmt::format("{:.0f} MiB in use", row.used);
   }
@@ -71,7 +71,7 @@ std::string unseen_use(const Row& row) {
   return "";
 }
 
-void read_gpu(std::string_view line, std::vector<Row>& rows) {
+void read_gpu(std::string_view line, std::vector<GpuRow>& rows) {
   auto cells = cells_of<11>(line);
   auto& [index, uuid, bus_id, used, total, percent, mode, mig, display, power, model] = cells;
   const std::optional<double> number = plain_integer(index);
@@ -83,7 +83,7 @@ void read_gpu(std::string_view line, std::vector<Row>& rows) {
   if (percent == "[Unknown Error]") percent = "[N/A]";
   if (std::ranges::any_of(cells, is_fault)) return;
 
-  Row& row = rows.back();
+  GpuRow& row = rows.back();
   row.display = display == "Enabled";
   row.status = {is_uuid(uuid) ? std::string(uuid) : "", std::string(bus_id), std::string(model)};
   if (row.status.uuid.empty()) row.status.barred = "nvidia-smi gives no UUID";
@@ -96,7 +96,7 @@ void read_gpu(std::string_view line, std::vector<Row>& rows) {
   row.percent = amount(percent);
 }
 
-void read_process(std::string_view line, std::span<const int> excused, std::vector<Row>& rows) {
+void read_process(std::string_view line, std::span<const int> excused, std::vector<GpuRow>& rows) {
   const auto [uuid, pid, memory, path] = cells_of<4>(line);
   // The MPS server stays on its GPUs while it has no clients.
   if (path.ends_with("nvidia-cuda-mps-server")) return;
@@ -104,7 +104,7 @@ void read_process(std::string_view line, std::span<const int> excused, std::vect
   const bool small = plain_integer(memory).value_or(0) < kDesktopProcessMemory;
   const std::optional<double> id = plain_integer(pid);
   const bool is_excused = std::ranges::any_of(excused, [&](int each) { return id == each; });
-  for (Row& row : rows) {
+  for (GpuRow& row : rows) {
     if (row.status.uuid != uuid) continue;
     if (is_excused) {
       // Any of the activity may be its own, and so may any memory if it has no figure.
@@ -127,7 +127,7 @@ GpuStatus lost_gpu() { return {.lost = true, .barred = "lost, or in need of a re
 
 std::vector<GpuStatus> parse_gpu_status(std::string_view gpus, std::string_view processes,
                                         std::span<const int> excused) {
-  std::vector<Row> rows;
+  std::vector<GpuRow> rows;
   while (!gpus.empty()) {
     const std::string_view line = trimmed(take_line(gpus));
     if (!line.empty() && is_digit(line.front())) read_gpu(line, rows);
@@ -138,7 +138,7 @@ std::vector<GpuStatus> parse_gpu_status(std::string_view gpus, std::string_view 
   }
   std::vector<GpuStatus> statuses;
   statuses.reserve(rows.size());
-  for (Row& row : rows) {
+  for (GpuRow& row : rows) {
     if (row.status.busy.empty()) row.status.busy = unseen_use(row);
     statuses.push_back(std::move(row.status));
   }

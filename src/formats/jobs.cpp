@@ -14,7 +14,7 @@ namespace berth {
 namespace {
 
 /// Keeps a file's moments on one scale: all dates, or all numbers.
-class Timeline {
+class TimeScale {
  public:
   std::optional<Time> read(const Record& record, Field field) {
     const std::optional<Moment> moment = record.moment(field);
@@ -38,11 +38,11 @@ class Timeline {
   bool has_dates_ = false;
 };
 
-std::optional<Time> duration_of(const Record& record, Time submit, Timeline& timeline) {
+std::optional<Time> duration_of(const Record& record, Time submit, TimeScale& scale) {
   if (const std::optional<Time> duration = record.span(Field::kDuration)) return duration;
-  const std::optional<Time> end = timeline.read(record, Field::kDeletionTime);
+  const std::optional<Time> end = scale.read(record, Field::kDeletionTime);
   if (!end) return std::nullopt;
-  const Time start = timeline.read(record, Field::kScheduledTime).value_or(submit);
+  const Time start = scale.read(record, Field::kScheduledTime).value_or(submit);
   if (*end < start) record.refuse(Field::kDeletionTime, "is before the job starts; correct it");
   return *end - start;
 }
@@ -62,7 +62,7 @@ QueueId queue_of(const Record& record, QueueDirectory& queues) {
   }
 }
 
-TraceJob to_job(const Record& record, std::uint32_t demand, Timeline& timeline,
+TraceJob to_job(const Record& record, std::uint32_t demand, TimeScale& scale,
                 QueueDirectory& queues) {
   constexpr std::int64_t kMaxPriority = std::numeric_limits<std::int32_t>::max();
   const std::string_view gang = record.text(Field::kGang);
@@ -70,8 +70,8 @@ TraceJob to_job(const Record& record, std::uint32_t demand, Timeline& timeline,
                .demand = demand};
   job.priority = static_cast<std::int32_t>(
       record.whole(Field::kPriority, -kMaxPriority - 1, kMaxPriority).value_or(0));
-  job.submit = timeline.read(record, Field::kSubmit).value_or(Time{});
-  job.duration = duration_of(record, job.submit, timeline);
+  job.submit = scale.read(record, Field::kSubmit).value_or(Time{});
+  job.duration = duration_of(record, job.submit, scale);
   job.time_limit = time_limit_of(record);
   job.queue = queue_of(record, queues);
   job.movable = record.flag(Field::kMovable).value_or(job.movable);
@@ -111,9 +111,9 @@ Workload read_jobs(const Sheet& sheet, Splitter& splitter, QueueDirectory queues
   jobs.reserve(table.row_bound);
   lines.reserve(table.row_bound);
   DemandReader demands(sheet, splitter);
-  Timeline timeline;
+  TimeScale scale;
   for_each_job(sheet, demands, [&](const Record& record, std::uint32_t demand) {
-    jobs.push_back(to_job(record, demand, timeline, queues));
+    jobs.push_back(to_job(record, demand, scale, queues));
     lines.push_back(static_cast<std::uint32_t>(record.line()));
   });
   settle_names(jobs, lines, sheet, "job-");

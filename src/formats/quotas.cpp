@@ -16,7 +16,7 @@ namespace {
 /// In the order of `StatedQuota`.
 constexpr std::array kResources{Field::kGpus, Field::kCpus, Field::kMemory};
 /// The model's units in a GPU, a core and a byte.
-constexpr std::array kUnits{kWholeGpu.real(), kCore.real(), 1.0};
+constexpr std::array kModelUnits{kWholeGpu.real(), kCore.real(), 1.0};
 constexpr std::int64_t kUnlimited = Share::unlimited().count;
 
 using Counts = std::array<std::int64_t, kResources.size()>;
@@ -35,7 +35,7 @@ void add(Counts& sum, const Quota& quota) {
 
 std::string in_words(std::size_t resource, std::int64_t count) {
   if (kResources.at(resource) == Field::kMemory) return describe(Bytes{count}) + " of memory";
-  const double amount = static_cast<double>(count) / kUnits.at(resource);
+  const double amount = static_cast<double>(count) / kModelUnits.at(resource);
   return fmt::format("{} {}{}", amount, kResources.at(resource) == Field::kGpus ? "GPU" : "CPU",
                      amount == 1 ? "" : "s");
 }
@@ -50,7 +50,7 @@ void read_amount(const YamlEntry& entry, std::string_view claim, const Meaning& 
     // In a job, 50% is half a GPU. Here it would be meant as half the cluster.
     if (text.ends_with('%')) throw BadValue("is a percentage; give an amount, such as 16");
     Notation none;
-    const double unit = kUnits.at(resource);
+    const double unit = kModelUnits.at(resource);
     const double amount = to_quantity(text, measure_of(meaning.field), meaning.unit, none);
     return std::llround(at_most(amount, kUnlimited / std::llround(unit) - 1) * unit);
   });

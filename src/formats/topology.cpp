@@ -16,7 +16,7 @@ namespace berth {
 namespace {
 
 /// Room for 64 bytes for each pair of `kMaxGpusPerNode`.
-constexpr std::size_t kMaxFileMebibytes = 64;
+constexpr std::size_t kMaxTopologyMebibytes = 64;
 
 /// An object or a list of lists, or one under some other text, which the message should then name.
 bool is_json(std::string_view text) {
@@ -58,7 +58,7 @@ std::optional<LinkGraph> read_topology_file(std::string_view name,
                                             const std::filesystem::path& folder) {
   const std::filesystem::path path = folder / name;
   if (std::error_code error; !std::filesystem::exists(path, error) && !error) return std::nullopt;
-  LinkGraph graph = parse(read_file(path, kMaxFileMebibytes), path.native());
+  LinkGraph graph = parse(read_file(path, kMaxTopologyMebibytes), path.native());
   // Results do not depend on where berth is run from.
   if (graph.name == path.native()) graph.name = name;
   return graph;

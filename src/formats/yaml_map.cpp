@@ -9,16 +9,14 @@
 
 namespace berth {
 
-using Kind = YamlValue::Kind;
-
 std::vector<YamlEntry> YamlEntry::list(std::string_view example) const {
-  if (value->kind != Kind::kList) {
+  if (value->kind != YamlValue::Kind::kList) {
     refuse({where.file, value->items.empty() ? where.line : value->line, where.field},
            fmt::format("is not a list; start each entry with a dash: - {}", example));
   }
   std::vector<YamlEntry> entries;
   for (const YamlValue* item : value->items) {
-    if (item->kind != Kind::kMap) {
+    if (item->kind != YamlValue::Kind::kMap) {
       refuse({where.file, item->line, where.field},
              fmt::format("an entry is not a map; write it as - {}", example));
     }
@@ -28,7 +26,7 @@ std::vector<YamlEntry> YamlEntry::list(std::string_view example) const {
 }
 
 std::vector<YamlEntry> YamlEntry::map(std::string_view example) const {
-  if (value->kind != Kind::kMap)
+  if (value->kind != YamlValue::Kind::kMap)
     refuse(where, fmt::format("is not a map; write it as {}", example));
   std::vector<YamlEntry> entries;
   for (std::size_t i = 0; i < value->items.size(); i += 2) {
@@ -39,7 +37,8 @@ std::vector<YamlEntry> YamlEntry::map(std::string_view example) const {
 }
 
 std::string_view YamlEntry::scalar() const {
-  if (value->kind != Kind::kScalar) refuse(where, "is a list or a map; give one plain value");
+  if (value->kind != YamlValue::Kind::kScalar)
+    refuse(where, "is a list or a map; give one plain value");
   if (value->text.empty()) refuse(where, "has no value; give one, or remove the key");
   return value->text;
 }

@@ -14,8 +14,6 @@
 namespace berth {
 namespace {
 
-using Kind = YamlValue::Kind;
-
 /// Removes and returns the entry of a map that has this key.
 std::optional<YamlEntry> take_key(std::vector<YamlEntry>& entries, std::string_view key) {
   const auto found = std::ranges::find_if(
@@ -66,7 +64,7 @@ class YamlTable final : public Table {
   /// Returns the list of entries: the document itself, unless it is a map with one under `key`.
   YamlEntry open_document(const YamlValue& root, std::string_view key) {
     const YamlEntry bare{{file, root.line, key}, &root};
-    if (root.kind != Kind::kMap) return bare;
+    if (root.kind != YamlValue::Kind::kMap) return bare;
     std::vector keys{key};
     if (key == "nodes") keys.emplace_back("tiers");
     const YamlMap document = YamlMap::document(file, root, keys);
@@ -111,7 +109,7 @@ class YamlTable final : public Table {
     for (const YamlEntry& key : keys) {
       if (!is_one_of(key.where.field, "resources")) {
         values.push_back(to_value(key, Heading::Kind::kKey));
-      } else if (key.value->kind != Kind::kScalar || !key.value->text.empty()) {
+      } else if (key.value->kind != YamlValue::Kind::kScalar || !key.value->text.empty()) {
         for (const YamlEntry& resource : key.map("{rdma: 4}")) {
           values.push_back(to_value(resource, Heading::Kind::kResource));
         }
@@ -136,10 +134,10 @@ class YamlTable final : public Table {
     std::string text = value.text;
     for (std::size_t i = 0; i < value.items.size(); ++i) {
       const YamlValue& item = *value.items[i];
-      if (item.kind != Kind::kScalar) {
+      if (item.kind != YamlValue::Kind::kScalar) {
         refuse({file, item.line, key}, "is nested too deeply; give plain values");
       }
-      if (i > 0) text += value.kind == Kind::kMap && i % 2 == 1 ? '=' : '|';
+      if (i > 0) text += value.kind == YamlValue::Kind::kMap && i % 2 == 1 ? '=' : '|';
       text += item.text;
     }
     return text;

@@ -19,8 +19,6 @@
 namespace berth {
 namespace {
 
-using Kind = YamlValue::Kind;
-
 constexpr std::size_t kMaxExpandedMebibytes = 16;
 /// Each level of queues takes two.
 constexpr std::size_t kMaxDepth = 32;
@@ -51,7 +49,7 @@ class TreeBuilder final : public YAML::EventHandler {
     if (valid_length(text) < text.size()) {
       refuse({file_, line_of(mark)}, "an escape gives no valid character; write the character");
     }
-    open(Kind::kScalar, mark, anchor).text = trimmed(text);
+    open(YamlValue::Kind::kScalar, mark, anchor).text = trimmed(text);
     grow(text.size(), line_of(mark));
     close();
   }
@@ -67,13 +65,13 @@ class TreeBuilder final : public YAML::EventHandler {
 
   void OnSequenceStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
                        YAML::EmitterStyle::value /*style*/) override {
-    open(Kind::kList, mark, anchor);
+    open(YamlValue::Kind::kList, mark, anchor);
   }
   void OnSequenceEnd() override { close(); }
 
   void OnMapStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
                   YAML::EmitterStyle::value /*style*/) override {
-    open(Kind::kMap, mark, anchor);
+    open(YamlValue::Kind::kMap, mark, anchor);
   }
   void OnMapEnd() override {
     settle_keys(*open_.back().value);
@@ -102,7 +100,7 @@ class TreeBuilder final : public YAML::EventHandler {
            fmt::format("aliases expand to over {} MiB; use fewer", kMaxExpandedMebibytes));
   }
 
-  YamlValue& open(Kind kind, const YAML::Mark& mark, YAML::anchor_t anchor) {
+  YamlValue& open(YamlValue::Kind kind, const YAML::Mark& mark, YAML::anchor_t anchor) {
     if (open_.size() == kMaxDepth) {
       refuse({file_, line_of(mark)}, fmt::format("nested over {} deep; flatten it", kMaxDepth));
     }
@@ -142,11 +140,12 @@ class TreeBuilder final : public YAML::EventHandler {
       if (key->text != "<<") {
         items.insert(items.end(), {key, value});
       } else {
-        bases = value->kind == Kind::kList ? value->items : std::vector{value};
+        bases = value->kind == YamlValue::Kind::kList ? value->items : std::vector{value};
       }
     }
     for (const YamlValue* base : bases) {
-      if (base->kind != Kind::kMap) refuse({file_, map.line, "<<"}, "is not a map; give *anchor");
+      if (base->kind != YamlValue::Kind::kMap)
+        refuse({file_, map.line, "<<"}, "is not a map; give *anchor");
       for (std::size_t i = 0; i < base->items.size(); i += 2) {
         if (!keys.insert(base->items[i]->text).second) continue;
         items.insert(items.end(), {base->items[i], base->items[i + 1]});

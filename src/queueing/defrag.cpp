@@ -9,7 +9,7 @@ namespace {
 /// The budget's span, and the least time between two moves of one job.
 constexpr Time kWindow = std::chrono::hours(1);
 /// Each attempt after the first leaves alone one more job that had nowhere to go.
-constexpr int kMostAttempts = 6;
+constexpr int kMostMoveAttempts = 6;
 /// A moved job may displace smaller ones, and they smaller ones still.
 constexpr int kLongestChain = 3;
 /// Sums of parts of the cluster are inexact, and a budget is often met to the GPU.
@@ -66,7 +66,7 @@ std::optional<std::vector<JobId>> Defragmenter::plan(JobId job, DemandId demand,
 
 std::optional<std::vector<JobId>> Defragmenter::attempt(JobId job, DemandId demand,
                                                         Search& search) {
-  for (int attempt = 0; attempt < kMostAttempts; ++attempt) {
+  for (int attempt = 0; attempt < kMostMoveAttempts; ++attempt) {
     const std::size_t stuck = search.stuck.size();
     Rehearsal rehearsal(books_);
     if (make_room(job, demand, 0, search, rehearsal) && rehearsal.promises_hold())

@@ -13,15 +13,13 @@
 namespace berth {
 namespace {
 
-using nlohmann::json;
-
 /// Finer than a chart can show, and much shorter to write.
 double rounded(double value) { return std::round(100 * value) / 100; }
 
 /// `points_of(first run)` gives each policy's line.
 template <class Points>
-Block lines(std::string_view title, std::string_view note, const json& x, std::string_view y,
-            const Results& results, Points points_of) {
+Block lines(std::string_view title, std::string_view note, const nlohmann::json& x,
+            std::string_view y, const Results& results, Points points_of) {
   Block block{{"type", "lines"}, {"title", title}, {"note", note}, {"x", x}, {"y", y}};
   for (const PolicyResult& result : results.policies) {
     block["lines"].push_back(
@@ -48,11 +46,11 @@ std::string of_which_run(const Results& results) {
 Section over_time(const Results& results) {
   const Timeline& first = timeline_of(results.policies.front().runs.front());
   if (first.points.back().at == 0) return {};
-  const json x{
+  const nlohmann::json x{
       {"unit", unit_of(first)}, {"log", false}, {"min", 0}, {"max", first.points.back().at}};
   const auto line_of = [](auto value_of) {
     return [value_of](const Outcome& run) {
-      json points;
+      nlohmann::json points;
       for (const Timeline::Point& point : timeline_of(run).points) {
         points.push_back(
             {rounded(point.at), rounded(static_cast<double>(std::invoke(value_of, point)))});
@@ -84,7 +82,7 @@ Section waits_by_size(const Results& results) {
   for (const PolicyResult& result : results.policies) {
     longest = std::max(longest, 1.2 * result.runs.front().wait_max.value_or(0));
   }
-  const json x{{"unit", "seconds"}, {"log", true}, {"min", 1}, {"max", longest}};
+  const nlohmann::json x{{"unit", "seconds"}, {"log", true}, {"min", 1}, {"max", longest}};
   std::vector<std::string_view> prompt;
   for (const Slice& size : size_slices(results.policies)) {
     if (largest(size.compare(group_figure("wait_max_seconds"), results.policies)) <= 1) {
@@ -92,7 +90,7 @@ Section waits_by_size(const Results& results) {
       continue;
     }
     const auto curve = [&](const Outcome& run) {
-      json points;
+      nlohmann::json points;
       for (const auto& [seconds, percent] : run.wait_curves[size.index]) {
         points.push_back({rounded(seconds), rounded(percent)});
       }

@@ -22,13 +22,6 @@ constexpr std::size_t kMostBytes = std::size_t{1} << 21;
 /// Sums that differ by less than this part differ only by rounding.
 constexpr double kRounding = 1e-6;
 
-struct Candidate {
-  GpuList gpus;
-  double bandwidth;
-  /// Of what it leaves. Only the order of these values has meaning.
-  double worth;
-};
-
 bool has_unequal_links(const LinkGraph& graph) {
   for (int a = 0; a < graph.gpus; ++a) {
     for (int b = 0; b < a; ++b) {
@@ -41,6 +34,13 @@ bool has_unequal_links(const LinkGraph& graph) {
 }  // namespace
 
 struct Chooser::Memory {
+  struct Candidate {
+    GpuList gpus;
+    double bandwidth;
+    /// Of what it leaves. Only the order of these values has meaning.
+    double worth;
+  };
+
   explicit Memory(const LinkGraph& links) : graph(links), proximity(links) {}
 
   /// Leaves one of `atlas` and `survey` ready. `Objective::kSum` needs neither.

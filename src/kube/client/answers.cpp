@@ -2,14 +2,14 @@
 
 namespace berth::kube {
 
-namespace json = simdjson::ondemand;
+namespace ondemand = simdjson::ondemand;
 
 Status read_status(std::string_view text) {
   Status status;
   try {
-    json::parser parser;
-    json::document document = parser.iterate(padded(text));
-    for (json::field field : document.get_object()) {
+    ondemand::parser parser;
+    ondemand::document document = parser.iterate(padded(text));
+    for (ondemand::field field : document.get_object()) {
       if (field.key() == "code")
         status.code = static_cast<int>(field.value().get_int64().value());
       else if (field.key() == "message")
@@ -21,14 +21,14 @@ Status read_status(std::string_view text) {
   }
 }
 
-std::optional<Page> read_page(json::parser& parser, std::string_view text) try {
+std::optional<Page> read_page(ondemand::parser& parser, std::string_view text) try {
   Page page;
   bool has_items = false;
-  json::document document = parser.iterate(padded(text));
+  ondemand::document document = parser.iterate(padded(text));
   // A custom resource's list has its items before its metadata.
-  for (json::field field : document.get_object()) {
+  for (ondemand::field field : document.get_object()) {
     if (field.key() == "metadata") {
-      for (json::field inner : field.value().get_object()) {
+      for (ondemand::field inner : field.value().get_object()) {
         if (inner.key() == "resourceVersion")
           page.version = inner.value().get_string().value();
         else if (inner.key() == "continue")
@@ -36,8 +36,9 @@ std::optional<Page> read_page(json::parser& parser, std::string_view text) try {
       }
     } else if (field.key() == "items") {
       has_items = true;
-      if (field.value().type() == json::json_type::null) continue;
-      for (json::object item : field.value().get_array()) page.objects.push_back(item.raw_json());
+      if (field.value().type() == ondemand::json_type::null) continue;
+      for (ondemand::object item : field.value().get_array())
+        page.objects.push_back(item.raw_json());
     }
   }
   if (!has_items || page.version.empty()) return std::nullopt;
@@ -46,10 +47,10 @@ std::optional<Page> read_page(json::parser& parser, std::string_view text) try {
   return std::nullopt;
 }
 
-std::optional<WatchEvent> read_event(json::parser& parser, std::string_view line) try {
+std::optional<WatchEvent> read_event(ondemand::parser& parser, std::string_view line) try {
   using Type = WatchEvent::Type;
   WatchEvent event;
-  json::document document = parser.iterate(padded(line));
+  ondemand::document document = parser.iterate(padded(line));
   const std::string_view type = document["type"];
   if (type == "ADDED" || type == "MODIFIED") {
     event.type = Type::kChanged;

@@ -13,7 +13,6 @@ namespace berth::kube {
 namespace {
 
 using namespace std::chrono_literals;
-using nlohmann::json;
 
 constexpr auto kDrainingPause = 10ms;
 
@@ -28,7 +27,7 @@ std::string micro_time() {
 struct Election::Lease {
   /// Whole, so that an update keeps others' labels and carries the resourceVersion. Null if there
   /// is none.
-  json object;
+  nlohmann::json object;
   std::string holder;
   std::chrono::seconds duration{};
   std::int64_t transitions = 0;
@@ -36,7 +35,9 @@ struct Election::Lease {
   /// It came from our own write, and nothing has failed since.
   bool is_fresh = false;
 
-  json spec() const { return object.is_null() ? json() : object.value("spec", json::object()); }
+  nlohmann::json spec() const {
+    return object.is_null() ? nlohmann::json() : object.value("spec", nlohmann::json::object());
+  }
 };
 
 Election::Election(Client& client, LeaseSettings settings, Callbacks callbacks)
@@ -92,8 +93,8 @@ void Election::step() {
 }
 
 bool Election::observe(const Reply& reply) try {
-  Lease seen{.object = json::parse(reply.body), .holder = {}, .changed = lease_->changed};
-  const json spec = seen.object.value("spec", json::object());
+  Lease seen{.object = nlohmann::json::parse(reply.body), .holder = {}, .changed = lease_->changed};
+  const nlohmann::json spec = seen.object.value("spec", nlohmann::json::object());
   if (!seen.object.at("metadata").contains("resourceVersion")) return false;
   seen.holder = spec.value("holderIdentity", "");
   seen.duration = std::chrono::seconds(spec.value("leaseDurationSeconds", 0));
@@ -101,7 +102,7 @@ bool Election::observe(const Reply& reply) try {
   if (spec != lease_->spec()) seen.changed = Clock::now();
   *lease_ = std::move(seen);
   return true;
-} catch (const json::exception&) {
+} catch (const nlohmann::json::exception&) {
   return false;
 }
 
@@ -131,9 +132,9 @@ void Election::take_reading(const Reply& reply) {
 
 void Election::claim() {
   const bool exists = !lease_->object.is_null();
-  json object = lease_->object;
+  nlohmann::json object = lease_->object;
   if (!exists) object["metadata"]["name"] = settings_.name;
-  json& spec = object["spec"];
+  nlohmann::json& spec = object["spec"];
   spec["renewTime"] = micro_time();
   spec["leaseDurationSeconds"] = settings_.duration.count();
   if (!exists || lease_->holder != settings_.identity) {
@@ -194,7 +195,7 @@ void Election::resign() {
 }
 
 void Election::release() {
-  json object = lease_->object;
+  nlohmann::json object = lease_->object;
   object["spec"]["holderIdentity"] = "";
   object["spec"]["leaseDurationSeconds"] = 1;
   object["spec"]["renewTime"] = micro_time();

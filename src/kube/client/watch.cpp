@@ -13,9 +13,9 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr auto kFirstPause = 200ms;
+constexpr auto kFirstWatchPause = 200ms;
 /// Nothing is scheduled meanwhile, so this is a third of client-go's.
-constexpr auto kLongestPause = 10s;
+constexpr auto kLongestWatchPause = 10s;
 /// The API server's own limit.
 constexpr auto kPageTimeout = 60s;
 /// As client-go: a stream that ends sooner is no sign of health.
@@ -36,7 +36,7 @@ Watch::Watch(Client& client, WatchSettings settings, Consumer& consumer)
       settings_(std::move(settings)),
       consumer_(consumer),
       timer_(client.loop(), [this] { ask(); }),
-      backoff_(kFirstPause, kLongestPause) {
+      backoff_(kFirstWatchPause, kLongestWatchPause) {
   timer_.set_now();
 }
 

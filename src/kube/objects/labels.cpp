@@ -10,8 +10,6 @@
 
 namespace berth::kube {
 
-using enum Requirement::Operator;
-
 LabelSet::LabelSet(std::vector<Entry> entries) {
   // The API server sends them sorted.
   if (!std::ranges::is_sorted(entries)) std::ranges::stable_sort(entries, {}, &Entry::first);
@@ -42,6 +40,7 @@ std::optional<std::string_view> LabelSet::find(std::string_view key) const {
 }
 
 bool Requirement::holds(std::optional<std::string_view> value) const {
+  using enum Operator;
   if (op == kExists || op == kDoesNotExist) return value.has_value() == (op == kExists);
   if (op == kIn || op == kNotIn) {
     return (value && std::ranges::find(values, *value) != values.end()) == (op == kIn);
@@ -53,6 +52,7 @@ bool Requirement::holds(std::optional<std::string_view> value) const {
 }
 
 std::string describe(const Requirement& requirement) {
+  using enum Requirement::Operator;
   const auto& [key, op, values] = requirement;
   const std::string listed = fmt::to_string(fmt::join(values, ", "));
   if (op == kExists) return "a label " + key;
@@ -102,6 +102,7 @@ LabelSet read_labels(const Json& json) {
 }
 
 Selector read_required_labels(const Json& json) {
+  using enum Requirement::Operator;
   Selector selector;
   json.fields([&](std::string_view key, const Json& value) {
     selector.requirements.push_back({std::string(key), kIn, {std::string(value.text())}});
@@ -111,6 +112,7 @@ Selector read_required_labels(const Json& json) {
 }
 
 Requirement read_requirement(const Json& json) {
+  using enum Requirement::Operator;
   Requirement requirement;
   json.fields([&](std::string_view key, const Json& value) {
     if (key == "key") requirement.key = value.text();

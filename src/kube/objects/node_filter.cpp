@@ -7,8 +7,6 @@
 namespace berth::kube {
 namespace {
 
-using enum Toleration::Operator;
-
 bool tolerated(const NodeFilter& filter, const Taint& taint) {
   return std::ranges::any_of(filter.tolerations,
                              [&](const Toleration& one) { return one.tolerates(taint); });
@@ -42,6 +40,7 @@ NodePreference read_preference(const Json& json) {
 }  // namespace
 
 bool Toleration::tolerates(const Taint& taint) const {
+  using enum Operator;
   if ((effect && effect != taint.effect) || (!key.empty() && key != taint.key)) return false;
   if (op == kExists) return true;
   if (op == kEqual) return value == taint.value;
@@ -94,6 +93,7 @@ std::int64_t NodeFilter::score(const Node& node) const {
 }
 
 Toleration read_toleration(const Json& json) {
+  using enum Toleration::Operator;
   Toleration toleration;
   json.fields([&](std::string_view key, const Json& value) {
     if (key == "key") toleration.key = value.text();

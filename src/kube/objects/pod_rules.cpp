@@ -7,8 +7,6 @@
 namespace berth::kube {
 namespace {
 
-using enum Requirement::Operator;
-
 /// Adds the pod's own values for those of `keys` that it has, unless the API server has done so.
 void narrow(std::optional<Selector>& selector, const std::vector<std::string>& keys,
             Requirement::Operator op, const LabelSet& labels) {
@@ -91,6 +89,7 @@ void RulesReader::read_affinity(const Json& json, bool away) {
 void RulesReader::read_spreads(const Json& json) { spreads_ = json.list(read_spread); }
 
 PodRules RulesReader::finish(const Meta& meta, const LabelSet& labels) && {
+  using enum Requirement::Operator;
   const auto settle = [&](std::vector<Term>& drafts) {
     std::vector<PodTerm> terms;
     for (auto& [term, same_keys, other_keys] : drafts) {

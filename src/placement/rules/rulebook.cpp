@@ -22,33 +22,6 @@ using Label = std::pair<std::string_view, std::string_view>;
 /// Every worker is filed under this, as is a selector that requires no one label.
 constexpr Label kEveryone{};
 
-enum class Purpose : std::uint8_t {
-  kAffinity,
-  kAntiAffinity,
-  kSpread,
-  /// Its tally counts the workers that shun those selected, who are banned from their domains.
-  kShunned,
-};
-
-/// A tally, and which workers it concerns.
-struct Watch {
-  std::span<const Selector> selectors{};
-  Purpose purpose{};
-  Tally tally{};
-
-  void consider(Terms& terms) {
-    const Identity& worker = terms.rules->identity;
-    if (!std::ranges::all_of(selectors, [&](const Selector& it) { return it.matches(worker); }))
-      return;
-    if (purpose == Purpose::kShunned) {
-      terms.bans.push_back({&tally, Obstacle::kShunned});
-    } else if (purpose != Purpose::kSpread ||
-               (!worker.terminating && !selectors.front().tests.empty())) {
-      terms.join(tally);
-    }
-  }
-};
-
 /// Every worker that the selector matches has just one of these.
 std::vector<Label> labels_required_by(const Selector& selector) {
   const auto test = std::ranges::find_if(
@@ -82,6 +55,33 @@ class Rulebook::Pages {
   }
 
  private:
+  enum class Purpose : std::uint8_t {
+    kAffinity,
+    kAntiAffinity,
+    kSpread,
+    /// Its tally counts the workers that shun those selected, who are banned from their domains.
+    kShunned,
+  };
+
+  /// A tally, and which workers it concerns.
+  struct Watch {
+    std::span<const Selector> selectors{};
+    Purpose purpose{};
+    Tally tally{};
+
+    void consider(Terms& terms) {
+      const Identity& worker = terms.rules->identity;
+      if (!std::ranges::all_of(selectors, [&](const Selector& it) { return it.matches(worker); }))
+        return;
+      if (purpose == Purpose::kShunned) {
+        terms.bans.push_back({&tally, Obstacle::kShunned});
+      } else if (purpose != Purpose::kSpread ||
+                 (!worker.terminating && !selectors.front().tests.empty())) {
+        terms.join(tally);
+      }
+    }
+  };
+
   /// Those that a label could bring together.
   struct Shelf {
     std::vector<Terms*> workers;

@@ -12,7 +12,7 @@
 namespace berth {
 namespace {
 
-constexpr std::size_t kLanes = sizeof(Floats) / sizeof(float);
+constexpr std::size_t kFloatLanes = sizeof(Floats) / sizeof(float);
 constexpr float kBarred = -std::numeric_limits<float>::infinity();
 /// A gain by a smaller factor may be a float's round-off.
 constexpr float kLeastGain = 1 + 1e-5F;
@@ -32,7 +32,7 @@ class Rows {
   Rows(const LinkGraph& graph, GpuSpan free)
       : graph_(graph),
         free_(free),
-        degrees_((free.size() + kLanes - 1) / kLanes * kLanes),
+        degrees_((free.size() + kFloatLanes - 1) / kFloatLanes * kFloatLanes),
         rows_(free.size()),
         store_(free.size() * width()) {
     std::vector<double> degrees(free.size());
@@ -185,7 +185,8 @@ class Walk {
     Floats tops = Floats{} + kBarred;
     Ints where{};
     Ints gpus{0, 1, 2, 3};
-    for (std::size_t first = 0; first < size_; first += kLanes, gpus += static_cast<int>(kLanes)) {
+    for (std::size_t first = 0; first < size_;
+         first += kFloatLanes, gpus += static_cast<int>(kFloatLanes)) {
       const Floats gains = load_lanes<Floats>(&gains_[first]) + load_lanes<Floats>(&bars_[first]);
       where = gains > tops ? gpus : where;
       tops = gains > tops ? gains : tops;

@@ -15,7 +15,7 @@ constexpr int kMostLevels = 16;
 /// The GPUs of the largest single machines.
 constexpr std::size_t kMostTried = 16;
 /// Over all parts: a few milliseconds, and enough for 4,096 nodes of 8 GPUs.
-constexpr std::int64_t kMostSets = 1 << 20;
+constexpr std::int64_t kMostSetsOfParts = 1 << 20;
 
 struct Division {
   /// Between any two GPUs of different parts.
@@ -186,7 +186,7 @@ std::optional<Bests> solve(const LinkGraph& graph, GpuSpan gpus, int count, int 
 }  // namespace
 
 std::optional<Subgraph> densest_by_parts(const LinkGraph& graph, GpuSpan free, int count) {
-  std::int64_t sets_left = kMostSets;
+  std::int64_t sets_left = kMostSetsOfParts;
   const std::optional<Bests> bests = solve(graph, free, count, 0, sets_left);
   if (!bests) return std::nullopt;
   Subgraph best{.exact = true};

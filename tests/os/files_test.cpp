@@ -40,7 +40,7 @@ void write_whole(const fs::path& path, std::string_view text, Staging staging = 
   file.commit();
 }
 
-class Output : public testing::TestWithParam<Staging> {
+class StagedOutput : public testing::TestWithParam<Staging> {
  protected:
   void expect_untouched() const {
     EXPECT_EQ(contents(path), "old");
@@ -59,10 +59,10 @@ class Output : public testing::TestWithParam<Staging> {
   fs::path path = folder.write("out", "old");
 };
 
-INSTANTIATE_TEST_SUITE_P(, Output, testing::Values(Staging::kUnnamed, Staging::kNamed),
+INSTANTIATE_TEST_SUITE_P(, StagedOutput, testing::Values(Staging::kUnnamed, Staging::kNamed),
                          [](const auto& test) { return test.index == 0 ? "Unnamed" : "Named"; });
 
-TEST_P(Output, AppearsOnlyAtCommit) {
+TEST_P(StagedOutput, AppearsOnlyAtCommit) {
   OutputFile fresh(folder / "new", GetParam());
   OutputFile again(path, GetParam());
   fresh.write(long_text());
@@ -76,26 +76,26 @@ TEST_P(Output, AppearsOnlyAtCommit) {
   EXPECT_THAT(folder.names(), ElementsAre("new", "out"));
 }
 
-TEST_P(Output, LeavesNothingWithoutCommit) {
+TEST_P(StagedOutput, LeavesNothingWithoutCommit) {
   OutputFile(path, GetParam()).write(long_text());
   expect_untouched();
 }
 
-TEST_P(Output, LeavesNothingAfterASignal) {
+TEST_P(StagedOutput, LeavesNothingAfterASignal) {
   for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGPIPE}) {
     EXPECT_EXIT(die_while_writing(signal), KilledBySignal(signal), "");
     expect_untouched();
   }
 }
 
-TEST_P(Output, KeepsTheOldFileAfterAKill) {
+TEST_P(StagedOutput, KeepsTheOldFileAfterAKill) {
   EXPECT_EXIT(die_while_writing(SIGKILL), KilledBySignal(SIGKILL), "");
   EXPECT_EQ(contents(path), "old");
   const Descriptor probe(::open((folder / "").c_str(), O_TMPFILE | O_WRONLY, 0600));
   if (GetParam() == Staging::kUnnamed && probe.is_open()) expect_untouched();
 }
 
-TEST_P(Output, CannotBeCommittedAfterAFailedWrite) {
+TEST_P(StagedOutput, CannotBeCommittedAfterAFailedWrite) {
   const auto write_past_a_quota = [&] {
     const rlimit quota{4096, 4096};
     ::setrlimit(RLIMIT_FSIZE, &quota);
@@ -110,7 +110,7 @@ TEST_P(Output, CannotBeCommittedAfterAFailedWrite) {
   expect_untouched();
 }
 
-TEST_P(Output, WritesThroughLinksAndKeepsTheMode) {
+TEST_P(StagedOutput, WritesThroughLinksAndKeepsTheMode) {
   constexpr auto kMode = fs::perms::owner_all | fs::perms::others_write;
   fs::permissions(path, kMode);
   fs::create_symlink("out", folder / "link");
@@ -123,7 +123,7 @@ TEST_P(Output, WritesThroughLinksAndKeepsTheMode) {
   EXPECT_EQ(contents(folder / "future"), "made");
 }
 
-TEST_P(Output, WorksOnManyThreads) {
+TEST_P(StagedOutput, WorksOnManyThreads) {
   constexpr int kFiles = 16;
   std::vector<std::jthread> threads(kFiles);
   for (int i = 0; i < kFiles; ++i) {

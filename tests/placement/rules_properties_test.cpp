@@ -21,9 +21,9 @@ Cluster keyed_cluster(RandomWorld& world, bool has_network) {
 }
 
 /// Each demand is new to the placer, so selectors keep appearing after the workers that they match.
-class Game {
+class RulesGame {
  public:
-  Game(std::uint64_t seed, const char* policy, bool has_network)
+  RulesGame(std::uint64_t seed, const char* policy, bool has_network)
       : world(seed),
         cluster(keyed_cluster(world, has_network)),
         placer(cluster, {find_policy(policy)}) {}
@@ -132,7 +132,7 @@ const char* any_policy(std::uint64_t seed) {
 
 RC_GTEST_PROP(Rules, SendAWorkerToTheCheapestNodeThatAdmitsItAndThenTheBestLiked,
               (std::uint64_t seed)) {
-  Game game(seed, "binpack", false);
+  RulesGame game(seed, "binpack", false);
   const auto policy = find_policy("binpack")->make({game.placer.ledger(), {}});
   for (int step = 0; step < 80; ++step, game.churn()) {
     const Request request = game.request(3);
@@ -155,7 +155,7 @@ RC_GTEST_PROP(Rules, SendAWorkerToTheCheapestNodeThatAdmitsItAndThenTheBestLiked
 }
 
 RC_GTEST_PROP(Rules, LetLikeWorkersWithOneRuleStartWheneverTheyCould, (std::uint64_t seed)) {
-  Game game(seed, any_policy(seed), seed % 2 == 0);
+  RulesGame game(seed, any_policy(seed), seed % 2 == 0);
   for (int step = 0; step < 50; ++step, game.churn()) {
     Request request = game.request(1);
     // As in Kubernetes, a spread counts every node that the worker may use.
@@ -170,7 +170,7 @@ RC_GTEST_PROP(Rules, LetLikeWorkersWithOneRuleStartWheneverTheyCould, (std::uint
 }
 
 RC_GTEST_PROP(Rules, HoldForGangsOfAnyShape, (std::uint64_t seed)) {
-  Game game(seed, any_policy(seed), true);
+  RulesGame game(seed, any_policy(seed), true);
   for (int step = 0; step < 60; ++step, game.churn()) {
     Demand demand{std::vector<Role>(game.world.pick({1, 2}))};
     for (Role& role : demand.roles) role = {game.world.pick({1, 1, 2}), game.request(2)};
@@ -180,7 +180,7 @@ RC_GTEST_PROP(Rules, HoldForGangsOfAnyShape, (std::uint64_t seed)) {
 }
 
 RC_GTEST_PROP(Rules, AreClearedForAWorkerWhereverItsRivalsSit, (std::uint64_t seed)) {
-  Game game(seed, any_policy(seed), seed % 2 == 0);
+  RulesGame game(seed, any_policy(seed), seed % 2 == 0);
   for (int step = 0; step < 60; ++step, game.churn()) {
     game.place(Demand::of(game.world.pick({1, 1, 2}), game.request(1)));
     std::vector<JobId> priced;

@@ -12,7 +12,7 @@
 namespace berth {
 namespace {
 
-constexpr int kSteps = 80;
+constexpr int kChurnSteps = 80;
 
 /// A placer on a cluster that jobs come to and go from.
 class Churn {
@@ -83,7 +83,7 @@ std::string_view policy_for(std::uint64_t seed) { return seed % 3 == 0 ? "binpac
 
 RC_GTEST_PROP(Tiers, AGangStartsExactlyWhenItCanBeAsCloseAsItMust, (std::uint64_t seed)) {
   Churn churn(seed, policy_for(seed));
-  for (int step = 0; step < kSteps; ++step) {
+  for (int step = 0; step < kChurnSteps; ++step) {
     churn.maybe_release();
     const Demand demand = churn.demand(churn.world.pick({1, 1, 2}));
     const DemandId id = churn.placer.enrol(demand);
@@ -127,7 +127,7 @@ RC_GTEST_PROP(Tiers, AGangTakesTheTightestDomainAndTheFewestOfItsPreferredOnes,
               (std::uint64_t seed)) {
   Churn churn(seed, policy_for(seed));
   const Cluster& cluster = churn.cluster;
-  for (int step = 0; step < kSteps; ++step) {
+  for (int step = 0; step < kChurnSteps; ++step) {
     churn.maybe_release();
     Demand demand = churn.demand(1);
     Role& role = demand.roles[0];
@@ -158,7 +158,7 @@ RC_GTEST_PROP(Tiers, AGangTakesTheTightestDomainAndTheFewestOfItsPreferredOnes,
 
 RC_GTEST_PROP(Tiers, GroupsGetWhatTheyPreferWheneverAllOfThemCan, (std::uint64_t seed)) {
   Churn churn(seed, policy_for(seed));
-  for (int step = 0; step < kSteps; ++step) {
+  for (int step = 0; step < kChurnSteps; ++step) {
     churn.maybe_release();
     Demand demand = churn.demand(1);
     demand.closeness.prefer.reset();
@@ -174,7 +174,7 @@ RC_GTEST_PROP(Tiers, GroupsGetWhatTheyPreferWheneverAllOfThemCan, (std::uint64_t
 
 RC_GTEST_PROP(Tiers, AClearingIsFoundWheneverThereIsOneAndItsSiteIsEnough, (std::uint64_t seed)) {
   Churn churn(seed, policy_for(seed));
-  for (int step = 0; step < kSteps; ++step) {
+  for (int step = 0; step < kChurnSteps; ++step) {
     churn.maybe_release();
     const Demand demand = churn.demand(1);
     const DemandId id = churn.placer.enrol(demand);

@@ -10,7 +10,7 @@
 namespace berth {
 namespace {
 
-constexpr double kHour = 3600;
+constexpr double kSecondsAnHour = 3600;
 
 /// Jobs of about an hour.
 struct Team {
@@ -32,7 +32,7 @@ class Contention {
         gpus_(8.0 * nodes),
         run_(inputs_, {.defrag = {.enabled = moves}}) {}
 
-  double start_hour(const std::string& job) const { return run_.when.at(job) / kHour; }
+  double start_hour(const std::string& job) const { return run_.when.at(job) / kSecondsAnHour; }
   const Outcome& outcome() const { return run_.outcome; }
 
   /// The part of the cluster that a queue's jobs held.
@@ -41,7 +41,7 @@ class Contention {
     for (const TraceJob& job : inputs_.jobs.jobs) {
       if (!job.name.starts_with(queue)) continue;
       const double start = start_hour(job.name);
-      const double end = start + in_seconds(job.duration.value_or(Time{})) / kHour;
+      const double end = start + in_seconds(job.duration.value_or(Time{})) / kSecondsAnHour;
       gpu_hours += in_gpus(gpu_volume(inputs_.jobs.demands[job.demand], {})) *
                    std::max(0.0, std::min(end, until_hour) - std::max(start, from_hour));
     }
@@ -58,8 +58,8 @@ class Contention {
                                  ? std::exponential_distribution<>(1)(random)
                                  : std::uniform_real_distribution<>(0.5, 1.5)(random);
         text += fmt::format("{}-{}-{},{:.0f},{:.0f},{},{},{}\n", team.queue, team.gpus, i,
-                            (team.from_hour + i * team.hours_between) * kHour, 1 + hours * kHour,
-                            team.gpus, team.queue, team.priority);
+                            (team.from_hour + i * team.hours_between) * kSecondsAnHour,
+                            1 + hours * kSecondsAnHour, team.gpus, team.queue, team.priority);
       }
     }
     return text;

@@ -365,9 +365,9 @@ TEST_P(Evictions, ClaimsThatGoRoundInACircleComeToRest) {
   const Inputs inputs = parse_inputs(
       "1x8", "name,submit,gpus,priority,queue\nowed,0,2,0,b\nbig,1,8,9,b\nurgent,2,8,0,a\n",
       "queues: [{name: a, priority: 1}, {name: b, guarantee: 2}]");
-  for (const int minutes : {0, 10}) {
+  for (const int shield : {0, 10}) {
     RunOptions evicts = preempting();
-    evicts.preemption.min_run_time = std::chrono::minutes(minutes);
+    evicts.preemption.min_run_time = std::chrono::minutes(shield);
     EXPECT_LT(Scenario(inputs, evicts).disturbed.size(), 12);
   }
 }

@@ -25,30 +25,30 @@ Outcome play(std::string_view cluster, std::string_view jobs, std::string_view o
 }
 
 // Under skip, big waits from 10 to 100 s, and small runs beside first from 20 to 30 s.
-constexpr std::string_view kBigThenSmall = R"(name,submit,duration,gpus,queue
+constexpr std::string_view kBigThenSmallInQueues = R"(name,submit,duration,gpus,queue
 first,0,100,3,a
 big,10,50,4,b
 small,20,10,1,a)";
 
 TEST(Occupancy, WhileJobsWaitLeavesOutTheTimeThatNoneDoes) {
-  EXPECT_THAT(play("1x4", kBigThenSmall).allocated_percent_while_waiting,
+  EXPECT_THAT(play("1x4", kBigThenSmallInQueues).allocated_percent_while_waiting,
               about(100 * (3 * 90 + 10) / 360.0));
-  EXPECT_FALSE(play("1x8", kBigThenSmall).allocated_percent_while_waiting);
+  EXPECT_FALSE(play("1x8", kBigThenSmallInQueues).allocated_percent_while_waiting);
 }
 
 TEST(Waits, AreWeightedByGpus) {
-  EXPECT_THAT(play("1x4", kBigThenSmall).gpu_weighted_wait_mean, about(4 * 90 / 8.0));
+  EXPECT_THAT(play("1x4", kBigThenSmallInQueues).gpu_weighted_wait_mean, about(4 * 90 / 8.0));
 }
 
 TEST(Completion, RunsFromSubmissionToTheEnd) {
-  const Outcome outcome = play("1x4", kBigThenSmall);
+  const Outcome outcome = play("1x4", kBigThenSmallInQueues);
   EXPECT_THAT(outcome.completion_mean, about((100 + 140 + 10) / 3.0));
   EXPECT_EQ(outcome.completion_median, 100);
   EXPECT_EQ(outcome.completion_max, 140);
 }
 
 TEST(Groups, HaveTheirOwnWaitsAndCompletions) {
-  const Outcome outcome = play("1x4", kBigThenSmall);
+  const Outcome outcome = play("1x4", kBigThenSmallInQueues);
   EXPECT_EQ(outcome.by_size.at(2).completion_mean, 10);
   EXPECT_EQ(outcome.by_size.at(3).wait_mean, 45);
   const auto b = std::ranges::find(outcome.by_queue, 1, &Group::started);
@@ -65,7 +65,7 @@ TEST(Groups, SortJobsBySizeOverAllWorkers) {
 }
 
 TEST(Groups, HaveCurvesOfHowManyWaitedLonger) {
-  const WaitCurve curve = play("1x4", kBigThenSmall).wait_curves.at(3);
+  const WaitCurve curve = play("1x4", kBigThenSmallInQueues).wait_curves.at(3);
   EXPECT_EQ(curve.at(24).seconds, 64);
   EXPECT_EQ(curve.at(24).percent_longer, 50);
   EXPECT_NEAR(curve.back().seconds, 90.5, 0.1);
@@ -83,7 +83,7 @@ TEST(Stranded, CountsIdleGpusThatOnePoolWouldHaveGivenToAWaitingJob) {
 TEST(WhyIdle, TellsHeldBackFromSpare) {
   // Under fifo the fourth GPU is spare for 10 s and too few for big for 10 s. For 80 s more it is
   // also denied to small, which is a fifth of what waits. The span ends at 150 s.
-  const IdleCauses idle = play("1x4", kBigThenSmall, "fifo").idle;
+  const IdleCauses idle = play("1x4", kBigThenSmallInQueues, "fifo").idle;
   EXPECT_NEAR(idle.spare, 100 * 10 / 600.0, 1e-9);
   EXPECT_NEAR(idle.held_back, 100 * 16 / 600.0, 1e-9);
   EXPECT_NEAR(idle.scattered, 100 * 74 / 600.0, 1e-9);

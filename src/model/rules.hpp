@@ -93,6 +93,22 @@ struct TopologySpread {
   }
 };
 
+/// Of nodes that the policy finds equally good, each gains `weight` for every one of these workers
+/// in its domain, as it would from a `Preference`. It refuses no node, not even one without the
+/// key.
+struct Leaning {
+  Neighbours among{};
+  /// Below zero for workers to keep away from.
+  int weight = 1;
+
+  bool operator==(const Leaning&) const = default;
+
+  template <class Hash>
+  friend Hash AbslHashValue(Hash hash, const Leaning& l) {
+    return Hash::combine(std::move(hash), l.among, l.weight);
+  }
+};
+
 /// Two clash on a node if number and protocol are equal, and the addresses are or one is empty.
 struct HostPort {
   /// Zero takes no port.
@@ -121,13 +137,14 @@ struct Rules {
   /// It may have none of these; and once it is seated, none may join it.
   std::vector<Neighbours> anti_affinity{};
   std::vector<TopologySpread> spreads{};
+  std::vector<Leaning> leanings{};
 
   bool operator==(const Rules&) const = default;
 
   template <class Hash>
   friend Hash AbslHashValue(Hash hash, const Rules& r) {
     return Hash::combine(std::move(hash), r.identity, r.ports, r.affinity, r.anti_affinity,
-                         r.spreads);
+                         r.spreads, r.leanings);
   }
 };
 

@@ -57,16 +57,26 @@ NodePlacer::NodePlacer(const Cluster& cluster, const Options& options)
       domains_(ledger_, network_),
       growth_(ledger_, domains_),
       capacity_(capacity_of(cluster)),
+      pool_count_(ledger_.catalog().pools().size()),
       demands_(ledger_, network_, minds_topology_) {}
 
-DemandId NodePlacer::enrol(const Demand& demand) {
+DemandId NodePlacer::enrol(const Demand& demand) { return heed_new_pools(demands_.enrol(demand)); }
+
+DemandId NodePlacer::enrol_member(const Role& role, DemandId gang_demand, JobId gang_job) {
+  return heed_new_pools(demands_.enrol_member(role, gang_demand, gang_job));
+}
+
+DemandId NodePlacer::enrol_joining(const Demand& demand, JobId gang_job) {
+  return heed_new_pools(demands_.enrol_joining(demand, gang_job));
+}
+
+DemandId NodePlacer::heed_new_pools(DemandId demand) {
   const std::size_t pools = ledger_.catalog().pools().size();
-  const DemandId id = demands_.enrol(demand);
-  if (ledger_.catalog().pools().size() != pools) {
+  if (std::exchange(pool_count_, pools) != pools) {
     policy_->on_new_pools();
     ranking_.forget();
   }
-  return id;
+  return demand;
 }
 
 void NodePlacer::restore(const PolicyLessons& lessons) {
@@ -188,11 +198,11 @@ bool NodePlacer::seat(JobId job, DemandId demand) {
 bool NodePlacer::seat_close(JobId job, DemandId demand, Placement& placement) {
   const Gang gang = this->gang(demand);
   const Taste taste{policy_.get(), &ranking_};
-  if (const auto joins = demands_[demand].joins)
-    return growth_.seat_member(*joins, gang, taste, placement);
+  const std::optional<JobId> joins = demands_[demand].joins;
   const bool is_elastic = std::ranges::any_of(gang.crews, &Crew::elastic);
-  if ((is_elastic && growth_.seat_minimum(job, gang, taste, placement)) ||
-      domains_.seat(gang, taste, placement)) {
+  if (joins ? growth_.seat_member(*joins, gang, taste, placement)
+            : (is_elastic && growth_.seat_minimum(job, gang, taste, placement)) ||
+                  domains_.seat(gang, taste, placement)) {
     return true;
   }
   // As in `fits`, whose answer this must be.
@@ -280,12 +290,14 @@ Quota NodePlacer::release_worker(JobId job, std::size_t rank) {
   return most_taken(*lost.ask, 1);
 }
 
-void NodePlacer::absorb(JobId job, JobId other) {
+int NodePlacer::absorb(JobId job, JobId other) {
+  const auto gained = static_cast<int>(placement(other).size());
   Placement seats = placement(job);
   seats.insert(seats.end(), placement(other).begin(), placement(other).end());
   tenancy_.move_out(other);
   tenancy_.move_out(job);
   tenancy_.move_in(job, seats);
+  return gained;
 }
 
 void NodePlacer::lift(JobId job, bool lifted) {

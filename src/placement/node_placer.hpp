@@ -36,9 +36,10 @@ class NodePlacer final : public Placer {
   DemandId enrol(const Demand& demand);
   /// The demand of one elastic group of `role`, which keeps close to wherever `gang_job` runs, and
   /// within what its demand requires. The same arguments give the same number.
-  DemandId enrol_member(const Role& role, DemandId gang_demand, JobId gang_job) {
-    return demands_.enrol_member(role, gang_demand, gang_job);
-  }
+  DemandId enrol_member(const Role& role, DemandId gang_demand, JobId gang_job);
+  /// Any demand, for workers that keep close to wherever `gang_job` runs when they are placed,
+  /// whatever it asked for. The same arguments give the same number.
+  DemandId enrol_joining(const Demand& demand, JobId gang_job);
 
   bool can_fit(DemandId demand) const override { return demands_[demand].can_fit; }
   void expect(DemandId demand) override;
@@ -59,7 +60,7 @@ class NodePlacer final : public Placer {
   void release(JobId job) override;
   void retract(JobId job) override;
   Quota release_worker(JobId job, std::size_t rank) override;
-  void absorb(JobId job, JobId other) override;
+  int absorb(JobId job, JobId other) override;
   void lift(JobId job, bool lifted) override;
   void fence(Site site, bool fenced) override;
   std::optional<Clearing> find_clearing(DemandId demand, Site open, Price price) override;
@@ -84,7 +85,13 @@ class NodePlacer final : public Placer {
   const std::vector<std::string>& rationale() const { return rationale_; }
 
   /// Empty if the job holds nothing.
-  const Placement& placement(JobId job) const { return tenancy_.of(job); }
+  const Placement& placement(JobId job) const {
+    return tenancy_.holds(job) ? tenancy_.of(job) : nowhere_;
+  }
+  /// The room that is set aside for the job. Empty if there is none.
+  const Placement& promised(JobId job) const {
+    return index_of(job) < promises_.size() ? promises_[job] : nowhere_;
+  }
   const Ledger& ledger() const { return ledger_; }
   const Network& network() const { return network_; }
 
@@ -92,6 +99,8 @@ class NodePlacer final : public Placer {
   Gang gang(DemandId demand) const;
 
  private:
+  /// Must follow whatever may have enrolled a new constraint. Returns `demand`.
+  DemandId heed_new_pools(DemandId demand);
   /// Whether each worker has room, however far from the others.
   bool has_room_anywhere(DemandId demand, Site open);
   /// Those of the open nodes that would take one of the workers.
@@ -121,8 +130,11 @@ class NodePlacer final : public Placer {
   DomainSeating domains_;
   Growth growth_;
   Quota capacity_;
+  /// As the policy last heard.
+  std::size_t pool_count_;
   Roster demands_;
   IdVector<JobId, Placement> promises_;
+  const Placement nowhere_;
   std::vector<NodeId> usable_;
   std::int64_t chances_ = 0;
   std::optional<JobId> watched_;

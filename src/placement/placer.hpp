@@ -102,8 +102,8 @@ class Placer {
   /// Frees one of several seats that a job holds, and says what `size` counts for it. Later ranks
   /// move down by one.
   virtual Quota release_worker(JobId job, std::size_t rank) = 0;
-  /// What `other` holds becomes the last of the job's seats.
-  virtual void absorb(JobId job, JobId other) = 0;
+  /// What `other` holds becomes the last of the job's seats. Says how many it held.
+  virtual int absorb(JobId job, JobId other) = 0;
 
   /// Counts what a job holds as free, or as taken again, even if it has been promised meanwhile.
   virtual void lift(JobId job, bool lifted) = 0;

@@ -132,18 +132,27 @@ DemandId Roster::enrol(const Demand& demand) {
 DemandId Roster::enrol_member(const Role& role, DemandId gang_demand, JobId gang_job) {
   const Role group{.workers = role.groups.size, .request = role.request, .groups = role.groups};
   const Closeness closeness = records_[gang_demand].closeness;
-  const auto joins = records_[gang_demand].keeps_close ? std::optional(gang_job) : std::nullopt;
-  const auto [member, is_new] = members_.try_emplace({group, gang_demand, joins});
-  if (!is_new) return member->second;
-
-  Record& record = records_[member->second = enrol({{group}, closeness})];
-  if (joins) {
-    record.joins = joins;
-    record.closeness = closeness;
-    record.keeps_close = true;
-    record.is_confined |= closeness.require.has_value();
-  }
+  if (records_[gang_demand].keeps_close) return join({{group}, closeness}, gang_job, true);
+  const auto [member, is_new] = loose_members_.try_emplace({group, gang_demand});
+  if (is_new) member->second = enrol({{group}, closeness});
   return member->second;
+}
+
+DemandId Roster::enrol_joining(const Demand& demand, JobId gang_job) {
+  return join(demand, gang_job, gathers_ || demand.closeness != Closeness{});
+}
+
+DemandId Roster::join(const Demand& demand, JobId gang_job, bool keeps_close) {
+  const auto [entry, is_new] = joiners_.try_emplace({demand, gang_job, keeps_close});
+  if (!is_new) return entry->second;
+  Record& record = records_[entry->second = enrol(demand)];
+  if (keeps_close || record.keeps_close) {
+    record.joins = gang_job;
+    record.closeness = demand.closeness;
+    record.keeps_close = true;
+    record.is_confined |= demand.closeness.require.has_value();
+  }
+  return entry->second;
 }
 
 std::optional<DemandId> Roster::family(DemandId demand) {

@@ -21,7 +21,7 @@ class Roster {
   struct Entry {
     Crews crews{};
     Closeness closeness{};
-    /// For an elastic member, the job that it keeps close to.
+    /// For a member or a replacement, the job that it keeps close to.
     std::optional<JobId> joins{};
     /// They differ only for requests in GPU memory.
     Share least_gpu{};
@@ -37,9 +37,10 @@ class Roster {
   Roster(Ledger& ledger, const Network& network, bool minds_topology);
   ~Roster();
 
-  /// See `NodePlacer::enrol`, `NodePlacer::enrol_member` and `Placer::family`.
+  /// See `NodePlacer` and `Placer`.
   DemandId enrol(const Demand& demand);
   DemandId enrol_member(const Role& role, DemandId gang_demand, JobId gang_job);
+  DemandId enrol_joining(const Demand& demand, JobId gang_job);
   std::optional<DemandId> family(DemandId demand);
   std::optional<DemandId> closer(DemandId demand);
 
@@ -58,6 +59,8 @@ class Roster {
   struct EmptyCluster;
 
   DemandId add(const Demand& demand);
+  /// Unless something `keeps_close`, it goes wherever the policy says.
+  DemandId join(const Demand& demand, JobId gang_job, bool keeps_close);
   bool has_room_somewhere(DemandId demand) const;
   /// Calls `use(empty cluster, gang)`.
   template <class Use>
@@ -69,7 +72,9 @@ class Roster {
   bool gathers_;
   IdVector<DemandId, Record> records_;
   absl::flat_hash_map<Role, DemandId> families_;
-  absl::flat_hash_map<std::tuple<Role, DemandId, std::optional<JobId>>, DemandId> members_;
+  absl::flat_hash_map<std::tuple<Demand, JobId, bool>, DemandId> joiners_;
+  /// Of gangs that do not keep close, by the gang's demand.
+  absl::flat_hash_map<std::tuple<Role, DemandId>, DemandId> loose_members_;
   /// Made when it is first needed.
   std::unique_ptr<EmptyCluster> empty_;
 };

@@ -5,16 +5,6 @@
 #include "berth/queueing/scheduler.hpp"
 
 namespace berth {
-namespace {
-
-/// A resource that is not asked for is never short.
-bool has_room_for(const Quota& amount, const Quota& free) {
-  const auto covers = [](auto asked, auto left) { return asked.count <= 0 || asked <= left; };
-  return covers(amount.gpus, free.gpus) && covers(amount.cpu, free.cpu) &&
-         covers(amount.memory, free.memory);
-}
-
-}  // namespace
 
 Blocker Scheduler::describe(const Accounts::Limit& limit, bool never) const {
   const std::string reason = limit.queue ? fmt::format("it would take queue {} over its cap",
@@ -25,28 +15,36 @@ Blocker Scheduler::describe(const Accounts::Limit& limit, bool never) const {
 
 std::optional<Blocker> Scheduler::admission_blocker(QueueId queue, const Quota& amount) {
   Accounts& accounts = books_.accounts;
-  for (const auto& [job, entry] : admitted_) accounts.charge(entry.first, entry.second);
+  for (const auto& [id, sum] : admitted_by_queue_) accounts.charge(id, sum);
   const std::optional<Accounts::Limit> limit = accounts.limit_on(queue, amount);
-  const Quota capacity = books_.placer.capacity();
-  const Quota free = capacity - hosted_ - accounts.total_used();
-  for (const auto& [job, entry] : admitted_) accounts.charge(entry.first, Quota{} - entry.second);
+  for (const auto& [id, sum] : admitted_by_queue_) accounts.charge(id, Quota{} - sum);
 
   const std::optional<Accounts::Limit> alone = idle_accounts_.limit_on(queue, amount);
-  if (limit && limit->queue) return alone ? describe(*alone, true) : describe(*limit, false);
-  if (!has_room_for(amount, capacity)) return Blocker{true, "it needs more than the cluster has"};
-  if (alone) return describe(*alone, true);
-  if (!has_room_for(amount, free)) {
-    return Blocker{false, "too little is free, beside what has been admitted"};
+  if (alone && alone->queue) return describe(*alone, true);
+  const Quota capacity = books_.placer.capacity();
+  if (amount.gpus > capacity.gpus || amount.cpu > capacity.cpu || amount.memory > capacity.memory) {
+    return Blocker{true, "it needs more than the cluster has"};
   }
-  return limit ? std::optional(describe(*limit, false)) : std::nullopt;
+  if (alone) return describe(*alone, true);
+  // The other limit is met only because the cluster is busy.
+  return limit && limit->queue ? std::optional(describe(*limit, false)) : std::nullopt;
 }
 
 void Scheduler::admit(JobId id, QueueId queue, const Quota& amount) {
+  lapse_admission(id);
   admitted_[id] = {queue, amount};
+  Quota& sum = admitted_by_queue_[queue];
+  sum = sum + amount;
 }
 
 void Scheduler::lapse_admission(JobId id) {
-  if (!admitted_.empty()) admitted_.erase(id);
+  const auto entry = admitted_.find(id);
+  if (entry == admitted_.end()) return;
+  const auto [queue, amount] = entry->second;
+  admitted_.erase(entry);
+  Quota& sum = admitted_by_queue_[queue];
+  sum = sum - amount;
+  if (sum == Quota{}) admitted_by_queue_.erase(queue);
 }
 
 }  // namespace berth

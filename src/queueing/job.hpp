@@ -30,6 +30,9 @@ struct Submission {
   /// When it was first submitted, if that was before now. Its place in line and its wait count from
   /// then.
   std::optional<Time> since{};
+  /// Whether jobs may be evicted for it. Jobs of one demand fail together, so those that differ in
+  /// this should not share one.
+  bool preempts = true;
 };
 
 enum class Ending : std::uint8_t {

@@ -31,7 +31,8 @@ bool Scheduler::submit_replacement(JobId id, DemandId demand, JobId gang) {
                     .priority = owner.priority,
                     .queue = owner.queue,
                     .gang = gang,
-                    .since = owner.submitted},
+                    .since = owner.submitted,
+                    .preempts = owner.preempts},
                    Stage::kAbsent);
   job.ticket.elastic = false;
   job.is_replacement = true;
@@ -59,10 +60,9 @@ void Scheduler::join_gang(JobId id) {
   // Without a gang it runs on as any member does, until the driver ends it.
   if (!job.gang) return;
   const JobId gang = *job.gang;
-  books_.placer.absorb(gang, id);
+  books_.jobs[gang].missing -= books_.placer.absorb(gang, id);
   refund(id, false);
   change_lost(gang, Quota{} - books_.size(id));
-  --books_.jobs[gang].missing;
   std::erase(books_.jobs[gang].members, id);
   job.stage = Stage::kAbsent;
 }

@@ -51,6 +51,12 @@ void Scheduler::begin_plan(JobId claimant, std::vector<JobId> leavers, Decision:
                       timeout ? std::optional(books_.now + *timeout) : std::nullopt};
 }
 
+std::optional<JobId> Scheduler::claimant_of(JobId leaver) const {
+  if (index_of(leaver) >= books_.jobs.size()) return std::nullopt;
+  const std::optional<JobId> claimant = books_.jobs[leaver].makes_way_for;
+  return claimant == leaver ? std::nullopt : claimant;
+}
+
 /// The job, which was leaving, no longer holds its room.
 void Scheduler::leave(JobId id) {
   const Job& job = books_.jobs[id];

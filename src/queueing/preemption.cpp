@@ -45,15 +45,17 @@ bool Preemptor::is_ready() {
 }
 
 std::string_view Preemptor::verdict(const Ticket& ticket) const {
+  if (!books_.jobs[ticket.job].preempts) return "it has asked that nothing be";
   return retries_.ripens(key_of(ticket, books_.jobs[ticket.job]))
              ? "some jobs in its way have yet to run their minimum time"
              : "the jobs that it may evict would not make room";
 }
 
 bool Preemptor::may_plan(const Ticket& ticket) {
-  if (ticket.elastic) return false;
-  ++tickets_seen_;
   const Job& job = books_.jobs[ticket.job];
+  // A family's first job does not speak for the others in this.
+  if (ticket.elastic || (!job.preempts && ticket.demand == job.demand)) return false;
+  ++tickets_seen_;
   const Queues& queues = books_.accounts.queues();
   const auto& counts = running_[job.queue];
   bool has_claim =

@@ -74,9 +74,21 @@ void Scheduler::adopt(JobId id, const Submission& submission, Time started) {
   charge(id);
 }
 
-void Scheduler::host(JobId id, DemandId demand) {
-  enter(id, {demand}, Stage::kForeign);
-  hosted_ = hosted_ + books_.size(id);
+void Scheduler::host(JobId id, DemandId demand) { enter(id, {demand}, Stage::kForeign); }
+
+void Scheduler::set_preemptible(JobId id, bool preemptible) {
+  Job& job = books_.jobs.reach(id);
+  if (job.stage == Stage::kAbsent || job.stage == Stage::kForeign) {
+    throw std::logic_error("the driver changed a job that is in no queue");
+  }
+  if (job.preemptible == preemptible) return;
+  const bool is_counted = preemptor_ && job.stage > Stage::kWaiting;
+  if (is_counted) preemptor_->count(id, -1);
+  job.preemptible = preemptible;
+  if (!is_counted) return;
+  preemptor_->count(id, +1);
+  // A search for victims that has failed may now succeed.
+  if (preemptible) ++books_.changes;
 }
 
 void Scheduler::enqueue(JobId id) {
@@ -236,7 +248,6 @@ void Scheduler::end(JobId id, Ending ending) {
       break;
     case Stage::kForeign:
       books_.placer.retract(id);
-      hosted_ = hosted_ - books_.size(id);
       ++books_.changes;
       room_freed_ = true;
       break;
@@ -261,6 +272,7 @@ void Scheduler::end(JobId id, Ending ending) {
       if (job.makes_way_for) std::erase(plans_.at(*job.makes_way_for).leavers, id);
   }
   job.stage = Stage::kAbsent;
+  job.makes_way_for.reset();
   park_members(job);
   for (const JobId member : job.members) {
     books_.jobs[member].gang.reset();

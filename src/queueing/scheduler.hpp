@@ -92,17 +92,20 @@ class Scheduler final : private Starter {
   /// The job has finished or been withdrawn, in whatever state. Its id may be used again. A gang's
   /// members no longer start, and the driver ends them too.
   void end(JobId id, Ending ending = Ending::kFinished);
+  /// For a job that is neither absent nor foreign. One that is leaving already is not called back.
+  void set_preemptible(JobId id, bool preemptible);
 
   /// A job that is running or leaving goes on without this one of its seats, which is not its last.
   /// If it is ever evicted it waits again whole.
   void lose_worker(JobId id, std::size_t rank);
-  /// As `submit`, for a worker that is to join a running gang, in the gang's own place in line. Its
-  /// demand is a member's. Once it is confirmed its seat is the gang's last, and its id is free. It
-  /// is dropped if the gang stops first.
+  /// As `submit`, for workers that are to join a running gang, in the gang's own place in line.
+  /// Once the job is confirmed its seats are the gang's last, in order, and its id is free. It is
+  /// dropped if the gang stops first.
   [[nodiscard]] bool submit_replacement(JobId id, DemandId demand, JobId gang);
 
-  /// What, if anything, stops the queue from having so much now, beside all that holds room or has
-  /// been admitted. It reads only totals, and takes no account of what could be evicted.
+  /// What, if anything, stops the queue from being let in for so much: a cap, beside all that holds
+  /// room or has been admitted, or the cluster's size. Never that the cluster is busy, since a job
+  /// must wait in line to have room reserved.
   std::optional<Blocker> admission_blocker(QueueId queue, const Quota& amount);
   /// A job that may have no workers yet counts so from now until it starts or ends. That holds
   /// nothing back but other admissions.
@@ -118,6 +121,8 @@ class Scheduler final : private Starter {
 
   /// Why a job that has been submitted is not running. For people.
   Blocker blocker(JobId id);
+  /// The job that this one is making way for. Nothing once that plan has been given up.
+  std::optional<JobId> claimant_of(JobId leaver) const;
 
  private:
   /// Jobs that are making way for another.
@@ -175,8 +180,7 @@ class Scheduler final : private Starter {
   Setbacks setbacks_;
   absl::btree_set<std::pair<Time, JobId>> resting_;
   absl::btree_map<JobId, std::pair<QueueId, Quota>> admitted_;
-  /// Of all the foreign jobs.
-  Quota hosted_;
+  absl::btree_map<QueueId, Quota> admitted_by_queue_;
   absl::btree_map<JobId, Plan> plans_;
   std::vector<DemandId> wanted_room_;
   std::optional<JobId> token_;

@@ -68,7 +68,7 @@ TEST(LiveProtocol, ALostWorkerFreesItsRoomAndQuotaAndItsReplacementKeepsClose) {
 }
 
 TEST(LiveProtocol, AnEvictedGangWaitsAgainWholeWithoutItsReplacement) {
-  Live live(zoned("aa", 2), {.preemption = kAtOnce});
+  Live live(zoned("aa", 2), {.queues = capped(4), .preemption = kAtOnce});
   const DemandId gang = live.of(whole(2), 2);
   live.run(kA, {gang});
   live.scheduler.lose_worker(kA, 1);
@@ -133,13 +133,102 @@ TEST(LiveProtocol, AdmissionCountsWhatIsAdmittedUntilItStarts) {
     if (has_started) live.run(kA, {live.of(whole(2))});
     EXPECT_EQ(cause({}, 1), std::nullopt);
     EXPECT_EQ(cause({}, 2), Cause::kQuota);
-    EXPECT_EQ(cause(other, 2), std::nullopt);
-    EXPECT_EQ(cause(other, 3), Cause::kRoom);
+    EXPECT_EQ(cause(other, 4), std::nullopt);
+    EXPECT_EQ(cause(other, 5), Cause::kRoom);
   }
-  live.scheduler.admit(kB, other, {2 * kWholeGpu});
-  EXPECT_EQ(cause(other, 1), Cause::kRoom);
+  live.scheduler.admit(kB, {}, {3 * kWholeGpu});
+  live.scheduler.admit(kB, {}, {kWholeGpu});
+  EXPECT_EQ(cause({}, 1), Cause::kQuota);
   live.scheduler.end(kB);
-  EXPECT_EQ(cause(other, 1), std::nullopt);
+  EXPECT_EQ(cause({}, 1), std::nullopt);
+  EXPECT_EQ(cause({}, 2), Cause::kQuota);
+}
+
+TEST(LiveProtocol, ABusyClusterAdmitsAllButWhatOtherQueuesKeep) {
+  Queue keeper{.name = "keeper"};
+  keeper.guarantee.gpus = keeper.keep.gpus = kWholeGpu;
+  Live live(zoned("a", 4), {.queues = {{"team"}, keeper}});
+  live.run(kA, {live.of(whole(3))});
+  EXPECT_FALSE(live.scheduler.admission_blocker({}, {3 * kWholeGpu}).has_value());
+  EXPECT_TRUE(live.scheduler.admission_blocker({}, {4 * kWholeGpu}).value_or(Blocker{}).never);
+}
+
+TEST(LiveProtocol, AJobThatDoesNotPreemptEvictsNobodyAndHoldsUpNobodyWhoDoes) {
+  for (const char* order : {"berth", "skip"}) {
+    Live live(zoned("a", 1), {.order = &*std::ranges::find(orders(), order, &OrderInfo::name),
+                              .preemption = kAtOnce});
+    // Its amount can be rounded, so the demands have a family.
+    Request request = whole(1);
+    request.resources.cpu = Millicores{1001};
+    live.run(kA, {live.of(request)});
+    live.submit(kB, {.demand = live.of(request), .priority = 9, .preempts = false});
+    EXPECT_THAT(live.decide(), IsEmpty()) << order;
+    live.submit(kC, {live.of(request), 5});
+    EXPECT_THAT(live.decide(), ElementsAre(evicts(kA))) << order;
+  }
+}
+
+TEST(LiveProtocol, AJobIsEvictedOnlyWhileItIsPreemptible) {
+  Live live(zoned("a", 1), {.preemption = kAtOnce});
+  const DemandId one = live.of(whole(1));
+  EXPECT_THROW(live.scheduler.set_preemptible(kA, true), std::logic_error);
+  live.submit(kA, {.demand = one, .preemptible = false});
+  live.scheduler.set_preemptible(kA, true);
+  ASSERT_THAT(live.decide(), ElementsAre(starts(kA)));
+  live.scheduler.set_preemptible(kA, false);
+  live.scheduler.confirm(kA);
+  live.submit(kB, {one, 9});
+  EXPECT_THAT(live.decide(), IsEmpty());
+  live.scheduler.set_preemptible(kA, true);
+  EXPECT_THAT(live.decide(), ElementsAre(evicts(kA)));
+}
+
+TEST(LiveProtocol, ASearchForVictimsIsMadeAgainWhenOneBecomesPreemptible) {
+  Live live(zoned("a", 2), {.preemption = kAtOnce});
+  live.run(kA, {live.of(whole(1))});
+  live.run(kB, {.demand = live.of(whole(1)), .preemptible = false});
+  live.submit(kC, {live.of(whole(2)), 9});
+  EXPECT_THAT(live.decide(), IsEmpty());
+  live.scheduler.set_preemptible(kB, true);
+  EXPECT_THAT(live.decide(), testing::UnorderedElementsAre(evicts(kA), evicts(kB)));
+}
+
+TEST(LiveProtocol, ALeaverNamesItsClaimantWhoseRoomIsPromised) {
+  Live live(zoned("a", 1), {.preemption = kAtOnce});
+  EXPECT_THAT(live.placer.promised(kB), IsEmpty());
+  EXPECT_EQ(live.scheduler.claimant_of(kA), std::nullopt);
+  live.run(kA, {live.of(whole(1))});
+  live.submit(kB, {live.of(whole(1)), 9});
+  ASSERT_THAT(live.decide(), ElementsAre(evicts(kA)));
+  EXPECT_EQ(live.scheduler.claimant_of(kA), kB);
+  EXPECT_EQ(live.scheduler.claimant_of(kB), std::nullopt);
+  EXPECT_EQ(live.placer.promised(kB).size(), 1U);
+  live.scheduler.end(kA);
+  EXPECT_EQ(live.scheduler.claimant_of(kA), std::nullopt);
+  ASSERT_THAT(live.decide(), ElementsAre(starts(kB)));
+  EXPECT_THAT(live.placer.promised(kB), IsEmpty());
+}
+
+TEST(LiveProtocol, UnlikeWorkersJoinAnObservedGangCloseByAndInOrder) {
+  Live live(zoned("aaabbb", 2));
+  const Demand more{{{1, whole(2)}, {2, whole(1)}}};
+  const DemandId joining = live.placer.enrol_joining(more, kA);
+  EXPECT_EQ(live.placer.enrol_joining(more, kA), joining);
+  for (const int first : {3, 0}) {
+    const DemandId seen = live.of(whole(2));
+    live.placer.observe(kA, seen, {{.node = static_cast<NodeId>(first), .gpus = {0, 1}}});
+    live.scheduler.adopt(kA, {seen}, {});
+    live.run(kC, {.demand = live.placer.enrol_joining(Demand::of(1, whole(1)), kA), .gang = kA});
+    EXPECT_THAT(live.nodes(kC), ElementsAre(first + 1));
+    live.scheduler.end(kC);
+
+    ASSERT_TRUE(live.scheduler.submit_replacement(kB, joining, kA));
+    ASSERT_THAT(live.decide(), ElementsAre(starts(kB)));
+    live.scheduler.confirm(kB);
+    EXPECT_THAT(live.nodes(kA), ElementsAre(first, first + 1, first + 2, first + 2));
+    live.scheduler.end(kA);
+    EXPECT_EQ(live.placer.ledger().allocated_gpu(), Share{});
+  }
 }
 
 TEST(Lessons, CountOnlyTheJobsThatFinished) {

@@ -74,9 +74,10 @@ bool Growth::seat_member(JobId job, Gang member, Taste taste, Placement& placeme
 }
 
 bool Growth::follow(Plan& plan, const Gang& member, Placement& placement) {
+  if (member.crews.size() > 1) return false;
   const Crew& crew = member.crews.front();
   for (auto& [ask, groups, seats] : plan.spares) {
-    while (ask == crew.ask && groups == crew.groups && !seats.empty()) {
+    while (ask == crew.ask && groups == crew.groups && std::ssize(seats) >= crew.workers) {
       Ledger::Transaction transaction(ledger_);
       for (int worker = 0; worker < crew.workers; ++worker, seats.pop_back()) {
         if (is_free(seats.back(), member.scope)) ledger_.take(placement.emplace_back(seats.back()));

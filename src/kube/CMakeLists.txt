@@ -13,7 +13,7 @@ berth_layer(kube
           objects/node_filter.cpp objects/pod.cpp objects/pod_group.cpp objects/pod_rules.cpp
           objects/quantity.cpp objects/queue_tree.cpp objects/request.cpp objects/storage.cpp
           objects/volume_filter.cpp objects/volume_writes.cpp
-  PUBLIC absl::function_ref berth::formats berth::os simdjson::simdjson
+  PUBLIC absl::function_ref berth::formats berth::live berth::os simdjson::simdjson
   PRIVATE absl::flat_hash_map absl::flat_hash_set absl::strings absl::time CURL::libcurl fmt::fmt
           nlohmann_json::nlohmann_json PkgConfig::RE2)
 set_property(SOURCE client/transfer.cpp PROPERTY COMPILE_DEFINITIONS

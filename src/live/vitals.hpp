@@ -40,7 +40,9 @@ class Vitals {
   /// The driver calls `beat` at least so often, unless it is stuck.
   static constexpr std::chrono::seconds kPulse{5};
 
-  Vitals();
+  /// It is not alive once so long has passed without a beat. Several pulses, because a restart
+  /// only slows a driver that is busy with a large cluster's lists.
+  explicit Vitals(Time patience = 12 * kPulse);
   Vitals(const Vitals&) = delete;
   Vitals& operator=(const Vitals&) = delete;
   ~Vitals();

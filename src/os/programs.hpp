@@ -1,7 +1,9 @@
 #pragma once
 
-// Running other programs. They are looked for on PATH, and no shell reads their arguments. None of
-// this is safe beside other threads.
+// Running other programs. They are looked for on PATH, and no shell reads their arguments. A
+// `Child` is safe beside threads that leave the environment alone and open everything with
+// O_CLOEXEC. It inherits the signal mask of the thread that starts it. The rest is not safe beside
+// other threads.
 
 #include <chrono>
 #include <cstdint>

@@ -40,14 +40,16 @@ class Checks(Case):
 
     def test_a_bind_is_judged_by_the_nodes_size_at_the_time(self):
         def deeds(test):
-            test.add(node("n1"), pod("early", gpus=7), pod("late", gpus=1))
+            test.add(node("n1"), pod("early", gpus=6), pod("racing"), pod("late"))
             test.bind("early", "n1")
-            test.api.patch("/api/v1/nodes/n1/status", {"status": {"allocatable": {GPU: "6"}}})
+            with test.checker.racing():
+                test.set_gpus("n1", 5)
+                test.bind("racing", "n1")
             test.bind("late", "n1")
 
         verdict = self.verdict_on(deeds)
-        self.assertIn(f"binding late took n1 to 8 {GPU} of 6", verdict)
-        self.assertNotIn("binding early", verdict)
+        self.assertIn(f"binding late took n1 to 8 {GPU} of 5", verdict)
+        self.assertNotRegex(verdict, "binding (early|racing)")
 
     def test_room_that_came_free_may_be_taken(self):
         self.add(node("n1"), pod("gone", gpus=4, on="n1"), pod("done", gpus=4, on="n1"),

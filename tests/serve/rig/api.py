@@ -35,24 +35,29 @@ class Api:
         while not self._idle.empty():
             self._idle.get().close()
 
-    def ask(self, method, path, body=None):
-        """Returns the status, and the JSON or else the text. A PATCH is a JSON merge patch."""
-        kind = "application/merge-patch+json" if method == "PATCH" else "application/json"
+    def exchange(self, method, path, body, kind):
+        """Sends bytes of that content type. Returns the reply, and its bytes."""
         try:
             connection = self._idle.get_nowait()
         except queue.Empty:
             connection = self.connect()
         try:
-            connection.request(method, path, None if body is None else json.dumps(body).encode(),
-                               {**self.headers, "Content-Type": kind})
+            connection.request(method, path, body, {**self.headers, "Content-Type": kind})
             reply = connection.getresponse()
-            text = reply.read().decode()
+            text = reply.read()
         except BROKEN:
             connection.close()
             raise
         self._idle.put(connection)
+        return reply, text
+
+    def ask(self, method, path, body=None):
+        """Returns the status, and the JSON or else the text. A PATCH is a JSON merge patch."""
+        reply, text = self.exchange(
+            method, path, None if body is None else json.dumps(body).encode(),
+            "application/merge-patch+json" if method == "PATCH" else "application/json")
         is_json = reply.headers.get_content_type() == "application/json"
-        return reply.status, json.loads(text) if is_json else text
+        return reply.status, json.loads(text) if is_json else text.decode()
 
     def insist(self, method, path, body=None):
         status, answer = self.ask(method, path, body)
@@ -89,7 +94,8 @@ class Api:
             return
         if status // 100 != 2:
             raise Refused(f"DELETE {path}", status, left)
-        held = {f"{path}/{item['metadata']['name']}": item for item in left.get("items") or []}
+        held = {f"{path.split('?')[0]}/{item['metadata']['name']}": item
+                for item in left.get("items") or []}
         for where, thing in (held or {path: left}).items():
             # The server lifts a definition's own, once it has removed the objects of that kind.
             if thing["metadata"].get("finalizers") and "customresourcedefinitions" not in path:

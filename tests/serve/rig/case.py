@@ -9,8 +9,10 @@ from typing import NamedTuple
 
 from .checker import Checker
 from .kubelet import kubelet
+from .objects import GPU
 from .plane import UNAVAILABLE, Plane
 from .process import Berth
+from .proxy import Proxy
 from .waiting import eventually
 
 
@@ -58,7 +60,7 @@ class Case(unittest.TestCase):
 
     def setUp(self):
         self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
-        self._spaces, self._added = [], []
+        self._spaces, self._added, self._proxies = [], [], []
         self.addCleanup(self._remove_all)
         self.space = self.new_namespace()
         self.checker = Checker(self.api)
@@ -66,6 +68,8 @@ class Case(unittest.TestCase):
         self.addCleanup(lambda: self.assertEqual(self.checker.overcommits(), []))
 
     def tearDown(self):
+        for proxy in self._proxies:
+            proxy.heal()
         # berth still runs, and may be in the middle of a start.
         eventually(lambda: not self.checker.half_bound(),
                    lambda: f"an end to this: {self.checker.half_bound()}")
@@ -119,6 +123,12 @@ class Case(unittest.TestCase):
             berth.await_message(until)
         return berth
 
+    def new_proxy(self):
+        """Make it before the berth that is to use its `kubeconfig`."""
+        self._proxies.append(Proxy(self.api, self.folder))
+        self.addCleanup(self._proxies[-1].close)
+        return self._proxies[-1]
+
     def start_kubelet(self):
         """From now on, a pod that is deleted or evicted soon goes."""
         self.enterContext(kubelet(self.api, self.checker.pods))
@@ -147,6 +157,10 @@ class Case(unittest.TestCase):
 
     def set_phase(self, pod, phase):
         self.api.patch(self.path_of(pod) + "/status", {"status": {"phase": phase}})
+
+    def set_gpus(self, node, count):
+        self.api.patch(f"/api/v1/nodes/{node}/status",
+                       {"status": {"allocatable": {GPU: str(count)}}})
 
     def bind(self, pod, node):
         """As another scheduler would."""

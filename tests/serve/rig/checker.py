@@ -1,9 +1,11 @@
 """Judges a scheduler by what the API server saw, which itself checks no capacity."""
 
+import contextlib
+import math
 from collections import Counter, defaultdict
 
 from .amounts import allocatable, holds_room, request
-from .history import History, uid_of
+from .history import History, uid_of, version_of
 
 VOLCANO = "/apis/scheduling.volcano.sh/v1beta1"
 PLUGINS = "/apis/scheduling.x-k8s.io/v1alpha1"
@@ -28,13 +30,12 @@ def gang_of(pod):
 class Checker:
     """A bind is a pod's getting a node. A pod that is made on one is only a fact.
 
-    excused   the names of gangs that a test leaves half bound, as it may
-    lag       for how many seconds after a node has shrunk a bind may go by its former size
+    `excused` holds the names of the gangs that a test may leave half bound.
     """
 
     def __init__(self, api):
         self.excused = set()
-        self.lag = 0
+        self._races = []
         self._api = api
         self.nodes = History(api, "/api/v1/nodes")
         self.pods = History(api, "/api/v1/pods")
@@ -42,6 +43,15 @@ class Checker:
     def close(self):
         self.nodes.close()
         self.pods.close()
+
+    @contextlib.contextmanager
+    def racing(self):
+        """For when nodes shrink while binds are under way: a bind may go by any size that its node
+        has had within this block."""
+        race = [version_of(self._api.get("/api/v1/nodes")), math.inf]
+        self._races.append(race)
+        yield
+        race[1] = version_of(self._api.get("/api/v1/pods"))
 
     def _replay(self):
         """Yields each change to a pod, and whether it is a bind."""
@@ -80,10 +90,11 @@ class Checker:
     def _room(self, versions, bind):
         """A node that is gone keeps its last size: no scheduler can rule that race out."""
         room = Counter()
+        since = next((start for start, end in self._races if start < bind.version <= end), math.inf)
         for change in reversed(versions):
             if change.version < bind.version:
                 room |= allocatable(change.thing)
-                if not self.lag or change.seen_at < bind.seen_at - self.lag:
+                if change.version <= since:
                     break
         return room
 

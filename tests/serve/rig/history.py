@@ -17,7 +17,6 @@ class Change(NamedTuple):
     version: int
     is_gone: bool
     thing: dict
-    seen_at: float
 
 
 def version_of(thing):
@@ -61,7 +60,7 @@ class History:
             self._thread.join(0.05)
 
     def _note(self, version, is_gone, thing):
-        self.changes.append(Change(version, is_gone, thing, time.monotonic()))
+        self.changes.append(Change(version, is_gone, thing))
         if is_gone:
             del self.now[uid_of(thing)]
         else:

@@ -2,7 +2,7 @@ find_package(CLI11 REQUIRED)
 
 berth_layer(cli
   SOURCES
-    command_line.cpp
+    choices.cpp command_line.cpp
     host.cpp nesting.cpp nvidia_smi.cpp place.cpp place_flags.cpp turn.cpp
     conflicts.cpp plan.cpp prepare.cpp simulate.cpp simulate_flags.cpp
   PUBLIC berth::sim
@@ -11,4 +11,15 @@ set_source_files_properties(command_line.cpp PROPERTIES COMPILE_DEFINITIONS
                                                         BERTH_VERSION="${PROJECT_VERSION}")
 
 add_executable(berth main.cpp)
-target_link_libraries(berth PRIVATE berth::cli berth::os)
+target_link_libraries(berth PRIVATE berth::cli)
+
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(RE2 REQUIRED IMPORTED_TARGET re2)
+
+berth_layer(cli_live
+  SOURCES kube_names.cpp serve.cpp serve_flags.cpp serve_settings.cpp trial_report.cpp
+  PUBLIC berth::cli berth::kube
+  PRIVATE absl::strings berth::report fmt::fmt PkgConfig::RE2)
+
+add_executable(berth-live EXCLUDE_FROM_ALL live_main.cpp)
+target_link_libraries(berth-live PRIVATE berth::cli_live)

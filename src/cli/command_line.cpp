@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstdio>
+#include <filesystem>
 #include <map>
 #include <system_error>
 
@@ -12,6 +13,7 @@
 
 #include "berth/formats/message.hpp"
 #include "berth/model/input_error.hpp"
+#include "berth/os/programs.hpp"
 
 namespace berth {
 namespace {
@@ -63,6 +65,48 @@ void refuse_bare_command(const CLI::App& parser) {
                                echo(words.front())));
 }
 
+/// Links are followed, so `berth` alone need be on PATH.
+[[noreturn]] void become_sibling(const char* name, int argc, char** argv) {
+  Words words(argv, argv + argc);
+  words.front() = std::filesystem::read_symlink("/proc/self/exe").replace_filename(name);
+  become(words);
+}
+
+int dispatch(std::span<const Command> commands, int argc, char** argv) {
+  CLI::App app("berth gets more work out of the GPUs you already own.", "berth");
+  app.set_version_flag("--version", "berth " BERTH_VERSION);
+  app.require_subcommand(0, 1);
+  std::map<const CLI::App*, std::function<void()>> actions;
+  const CLI::App* takes_rest = nullptr;
+  for (const Command& command : commands) {
+    CLI::App* parser = app.add_subcommand(command.name, command.summary);
+    const bool is_named = argc > 1 && std::string_view(argv[1]) == command.name;
+    if (command.sibling) {
+      actions[parser] = [=] { become_sibling(command.sibling, argc, argv); };
+      if (is_named) actions[parser]();
+      continue;
+    }
+    FlagSet flags(*parser);
+    actions[parser] = command.declare(flags);
+    if (flags.rest() && is_named) {
+      takes_rest = parser;
+      argc = take_rest(argc, argv, *flags.rest());
+    }
+  }
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    if (takes_rest) refuse_bare_command(*takes_rest);
+    return app.exit(error) == 0 ? 0 : kExitBadInput;
+  }
+  if (app.get_subcommands().empty()) {
+    std::fputs(app.help().c_str(), stderr);
+    return kExitBadInput;
+  }
+  actions[app.get_subcommands().front()]();
+  return 0;
+}
+
 }  // namespace
 
 void FlagSet::group(const char* heading) { command_.option_defaults()->group(heading); }
@@ -99,32 +143,15 @@ void FlagSet::number(const Flag& flag, std::uint64_t& value, std::int64_t least,
 }
 
 int run_command_line(std::span<const Command> commands, int argc, char** argv) {
-  CLI::App app("berth gets more work out of the GPUs you already own.", "berth");
-  app.set_version_flag("--version", "berth " BERTH_VERSION);
-  app.require_subcommand(0, 1);
-  std::map<const CLI::App*, std::function<void()>> actions;
-  const CLI::App* takes_rest = nullptr;
-  for (const Command& command : commands) {
-    CLI::App* parser = app.add_subcommand(command.name, command.summary);
-    FlagSet flags(*parser);
-    actions[parser] = command.declare(flags);
-    if (flags.rest() && argc > 1 && std::string_view(argv[1]) == command.name) {
-      takes_rest = parser;
-      argc = take_rest(argc, argv, *flags.rest());
-    }
-  }
   try {
-    app.parse(argc, argv);
-  } catch (const CLI::ParseError& error) {
-    if (takes_rest) refuse_bare_command(*takes_rest);
-    return app.exit(error) == 0 ? 0 : kExitBadInput;
+    return dispatch(commands, argc, argv);
+  } catch (const CannotRun& error) {
+    print_note(error.what());
+    return error.status();
+  } catch (const std::exception& error) {
+    print_note(error.what());
+    return dynamic_cast<const InputError*>(&error) ? kExitBadInput : kExitFailure;
   }
-  if (app.get_subcommands().empty()) {
-    std::fputs(app.help().c_str(), stderr);
-    return kExitBadInput;
-  }
-  actions[app.get_subcommands().front()]();
-  return 0;
 }
 
 void print_results(std::string_view text) {

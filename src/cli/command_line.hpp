@@ -60,9 +60,11 @@ struct Command {
   const char* summary = "";
   /// Declares the flags, and returns what runs the command once they are set.
   std::function<void()> (*declare)(FlagSet& flags) = nullptr;
+  /// In place of `declare`: the program, in the same folder as this one, that runs the command.
+  const char* sibling = nullptr;
 };
 
-/// Runs the command that the arguments name, and returns the exit code unless the command throws.
+/// Runs the command that the arguments name, and returns the exit code. What it throws is printed.
 int run_command_line(std::span<const Command> commands, int argc, char** argv);
 
 /// Writes to stdout, or throws `std::system_error`.

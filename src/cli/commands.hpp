@@ -9,4 +9,11 @@ namespace berth {
 Command simulate_command();
 Command place_command();
 
+/// Loading the libraries of a live driver would slow every other command's start, so `berth` hands
+/// this one to `berth-live`, which alone links `serve_command`.
+inline constexpr Command kServeInSibling{.name = "serve",
+                                         .summary = "Schedule the pods of a Kubernetes cluster",
+                                         .sibling = "berth-live"};
+Command serve_command();
+
 }  // namespace berth

@@ -5,9 +5,9 @@
 #include <absl/strings/numbers.h>
 #include <fmt/format.h>
 
+#include "berth/cli/choices.hpp"
 #include "berth/formats/span.hpp"
 #include "berth/model/input_error.hpp"
-#include "berth/model/named.hpp"
 
 namespace berth {
 namespace {
@@ -17,35 +17,18 @@ constexpr double kMaxFill = 100;
 constexpr double kMaxLoad = 1000;
 constexpr double kMaxBudgetPercent = 10'000;
 
-[[noreturn]] void refuse(std::string_view flag, std::string_view text, std::string_view problem) {
-  throw InputError(fmt::format("{}: {:?} {}", flag, text, problem));
-}
-
 /// False for NaN.
 bool is_within(double value, double least, double most) { return value >= least && value <= most; }
-
-template <class Info>
-const Info* choose(std::string_view flag, std::span<const Info> choices, std::string_view name) {
-  if (const Info* info = find_named(choices, name)) return info;
-  std::vector<std::string_view> names;
-  for (const Info& info : choices) names.push_back(info.name);
-  refuse(flag, name, fmt::format("is unknown; choose from {}", fmt::join(names, ", ")));
-}
 
 std::vector<const PolicyInfo*> to_policies(const std::vector<std::string>& names) {
   std::vector<const PolicyInfo*> chosen;
   for (const std::string& name : names) {
     const PolicyInfo* policy = choose("--policy", policies(), name);
     if (std::ranges::count(chosen, policy) > 0)
-      refuse("--policy", name, "is named twice; keep one");
+      refuse_flag("--policy", name, "is named twice; keep one");
     chosen.push_back(policy);
   }
   return chosen;
-}
-
-Time to_span(std::string_view flag, std::string_view text) {
-  if (const std::optional<Time> span = parse_span(text)) return *span;
-  refuse(flag, text, "is not a span; write seconds, or such as 90m or 2h30m");
 }
 
 std::optional<Bound> to_bound(std::string_view flag, std::string_view text) {
@@ -54,7 +37,7 @@ std::optional<Bound> to_bound(std::string_view flag, std::string_view text) {
   // As a span, 2024-02 would be so many days and hours.
   const bool is_month = text.find('-') == 4;
   if (const std::optional<Time> span = parse_span(text); span && !is_month) return Bound{*span};
-  refuse(flag, text, "is not a time; write a span such as 30d, or a date such as 2024-01-31");
+  refuse_flag(flag, text, "is not a time; write a span such as 30d, or a date such as 2024-01-31");
 }
 
 double to_fraction(std::string_view flag, const std::string& text, double most_percent) {
@@ -63,18 +46,19 @@ double to_fraction(std::string_view flag, const std::string& text, double most_p
   // A bare 0.25 is as likely meant as a quarter.
   if (!absl::SimpleAtod(text.substr(0, text.size() - (has_sign ? 1 : 0)), &percent) ||
       percent <= 0 || !is_within(percent, has_sign ? 0 : 1, most_percent)) {
-    refuse(flag, text,
-           fmt::format("is not a percentage; give one above 0% and up to {}%, such as 25%",
-                       most_percent));
+    refuse_flag(flag, text,
+                fmt::format("is not a percentage; give one above 0% and up to {}%, such as 25%",
+                            most_percent));
   }
   return percent / 100;
 }
 
 WaitGoal to_goal(std::string_view text) {
   const std::size_t sign = text.find('=');
-  if (sign == std::string_view::npos) refuse("--sweep", text, "has no limit; write it as p95=1h");
+  if (sign == std::string_view::npos)
+    refuse_flag("--sweep", text, "has no limit; write it as p95=1h");
   return {choose("--sweep", wait_figures(), text.substr(0, sign)),
-          to_span("--sweep", text.substr(sign + 1))};
+          span_from_flag("--sweep", text.substr(sign + 1))};
 }
 
 Experiment to_experiment(const SimulateFlags& flags) {
@@ -95,7 +79,7 @@ Experiment to_experiment(const SimulateFlags& flags) {
     experiment.comm_share = to_fraction("--comm-share", flags.comm_share, 100);
   }
   if (!flags.restart_cost.empty()) {
-    experiment.restart_cost = to_span("--restart-cost", flags.restart_cost);
+    experiment.restart_cost = span_from_flag("--restart-cost", flags.restart_cost);
   }
   return experiment;
 }

@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "berth/cli/choices.hpp"
 #include "berth/model/input_error.hpp"
 #include "berth/model/text.hpp"
 #include "berth/report/units.hpp"
@@ -87,7 +88,7 @@ Inputs prepare_inputs(const SimulateFlags& flags, const Plan& plan) {
     reshape(inputs.jobs, plan, flags.load);
     note_shape(inputs, jobs);
   }
-  if (flags.preempt) inputs.preemption.by_priority = inputs.preemption.to_reclaim = true;
+  inputs.preemption = with_preempt_flag(inputs.preemption, flags.preempt);
   return inputs;
 }
 

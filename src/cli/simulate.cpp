@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "berth/cli/choices.hpp"
 #include "berth/cli/command_line.hpp"
 #include "berth/cli/conflicts.hpp"
 #include "berth/cli/prepare.hpp"
@@ -123,16 +124,8 @@ std::string run_simulate(const SimulateFlags& flags) {
 }
 
 std::string simulate_help() {
-  std::string text;
-  const auto list = [&text](std::string_view title, auto choices) {
-    text += fmt::format("{}:\n", title);
-    for (const auto& choice : choices)
-      text += fmt::format("  {:<16}{}\n", choice.name, choice.summary);
-    text += '\n';
-  };
-  list("Policies", policies());
-  list("Orders", orders());
-  list("Workloads", mixes());
+  const std::string text = list_choices("Policies", policies()) + list_choices("Orders", orders()) +
+                           list_choices("Workloads", mixes());
   return text + R"(Examples:
   berth simulate --policy berth,binpack,spread
   berth simulate --cluster 128x8 --jobs jobs.csv --log events.jsonl

@@ -21,5 +21,5 @@ berth_layer(cli_live
   PUBLIC berth::cli berth::kube
   PRIVATE absl::strings berth::report fmt::fmt PkgConfig::RE2)
 
-add_executable(berth-live EXCLUDE_FROM_ALL live_main.cpp)
+add_executable(berth-live live_main.cpp)
 target_link_libraries(berth-live PRIVATE berth::cli_live)

@@ -13,8 +13,16 @@ berth_layer(kube
           objects/node_filter.cpp objects/pod.cpp objects/pod_group.cpp objects/pod_rules.cpp
           objects/quantity.cpp objects/queue_tree.cpp objects/request.cpp objects/storage.cpp
           objects/volume_filter.cpp objects/volume_writes.cpp
-  PUBLIC absl::function_ref berth::formats berth::live berth::os simdjson::simdjson
-  PRIVATE absl::flat_hash_map absl::flat_hash_set absl::strings absl::time CURL::libcurl fmt::fmt
+          serve/archive.cpp serve/bind_rounds.cpp serve/binder.cpp serve/census.cpp
+          serve/dispatcher.cpp serve/draft.cpp serve/engine.cpp serve/evictor.cpp serve/feeds.cpp
+          serve/formation.cpp serve/lessons.cpp serve/muster.cpp serve/outlet.cpp serve/phases.cpp
+          serve/reporter.cpp serve/seats.cpp serve/serve.cpp serve/shadow.cpp serve/sieves.cpp
+          serve/standings.cpp serve/start_mark.cpp serve/terrain.cpp serve/tracker.cpp
+          serve/translator.cpp serve/vocabulary.cpp serve/volumes.cpp serve/wishes.cpp
+          serve/writes.cpp
+  PUBLIC absl::flat_hash_map absl::flat_hash_set absl::function_ref absl::node_hash_map
+         absl::node_hash_set berth::formats berth::live berth::os berth::queueing simdjson::simdjson
+  PRIVATE absl::strings absl::time CURL::libcurl fmt::fmt
           nlohmann_json::nlohmann_json PkgConfig::RE2)
 set_property(SOURCE client/transfer.cpp PROPERTY COMPILE_DEFINITIONS
                                                  BERTH_VERSION="${PROJECT_VERSION}")

@@ -33,6 +33,8 @@ struct Submission {
   /// Whether jobs may be evicted for it. Jobs of one demand fail together, so those that differ in
   /// this should not share one.
   bool preempts = true;
+  /// The policy has been told of it before, as when it waited under an earlier scheduler.
+  bool announced = false;
 };
 
 enum class Ending : std::uint8_t {

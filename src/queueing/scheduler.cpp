@@ -61,7 +61,7 @@ bool Scheduler::file(JobId id) {
   if (!books_.placer.can_fit(job.demand) || !idle_accounts_.allows(job.queue, books_.size(id))) {
     return false;
   }
-  books_.placer.expect(job.demand);
+  if (!job.announced) books_.placer.expect(job.demand);
   if (job.gang) books_.jobs[*job.gang].members.push_back(id);
   enqueue(id);
   return true;

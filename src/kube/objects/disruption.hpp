@@ -32,6 +32,7 @@ struct DisruptionBudget {
   bool covers(const Pod& pod) const {
     return pod.meta.ns == meta.ns && selector && selector->matches(*pod.labels);
   }
+  bool operator==(const DisruptionBudget&) const = default;
 };
 
 void read_object(const Json& json, PriorityClass& priority);

@@ -29,6 +29,7 @@ struct Meta {
   void note(std::string_view more) {
     if (problem.empty()) problem = more;
   }
+  bool operator==(const Meta&) const = default;
 };
 
 /// The object that made another, and would make it again.

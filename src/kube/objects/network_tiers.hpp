@@ -33,6 +33,8 @@ struct HyperNode {
   int tier = 0;
   std::string tier_name{};
   std::vector<Member> members{};
+
+  bool operator==(const HyperNode&) const = default;
 };
 
 void read_object(const Json& json, HyperNode& hyper_node);

@@ -45,6 +45,8 @@ struct Node {
 struct Namespace {
   Meta meta{};
   LabelSet labels{};
+
+  bool operator==(const Namespace&) const = default;
 };
 
 void read_object(const Json& json, Node& node);

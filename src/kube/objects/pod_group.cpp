@@ -124,11 +124,6 @@ std::optional<std::string> PodGroup::shortfall(std::span<const Pod* const> membe
   return std::nullopt;
 }
 
-bool counts_as_member(const Pod& pod) {
-  if (pod.has_ended()) return pod.phase == Pod::Phase::kSucceeded;
-  return !pod.meta.terminating && (pod.takes_room() || !pod.hold());
-}
-
 std::optional<PodGroup> implied_group(const Pod& pod) {
   const Membership& member = *pod.membership;
   if (!member.gang || member.size == 0) return std::nullopt;

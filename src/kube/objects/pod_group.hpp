@@ -61,16 +61,12 @@ struct PodGroup {
   GangKey key() const { return {dialect, meta.ns, meta.name}; }
   /// Under the first policy that takes the pod, if any does.
   std::optional<SubGroup> sub_group_of(const Pod& pod) const;
-  /// Why `members` do not make up its minimum, or nothing. See `counts_as_member`.
+  /// Why `members` do not make up its minimum, or nothing.
   std::optional<std::string> shortfall(std::span<const Pod* const> members) const;
 };
 
 struct VolcanoPodGroup : PodGroup {};
 struct PluginsPodGroup : PodGroup {};
-
-/// Whether it runs or could. As in Volcano, one that has succeeded still counts, so that a
-/// replacement for another can go alone.
-bool counts_as_member(const Pod& pod);
 
 /// The group that a pod of Kueue's dialect or berth's describes. Nothing for the other dialects,
 /// whose pods must wait for their group object, and for a pod without a gang.

@@ -38,12 +38,6 @@ void read_spec(const Json& json, VolcanoQueue& queue) {
   });
 }
 
-Quota to_quota(const Amounts& amounts, std::string_view gpu_resource) {
-  return {std::min(amounts.of(gpu_resource), kMaxGpus) * kWholeGpu,
-          {amounts.of(kCpu)},
-          {amounts.of(kMemory)}};
-}
-
 Quota smaller(const Quota& a, const Quota& b) {
   return {std::min(a.gpus, b.gpus), std::min(a.cpu, b.cpu), std::min(a.memory, b.memory)};
 }
@@ -60,6 +54,12 @@ Quota to_cap(const Amounts& capability, std::string_view gpu_resource) {
 }
 
 }  // namespace
+
+Quota to_quota(const Amounts& amounts, std::string_view gpu_resource) {
+  return {std::min(amounts.of(gpu_resource), kMaxGpus) * kWholeGpu,
+          {amounts.of(kCpu)},
+          {amounts.of(kMemory)}};
+}
 
 void read_object(const Json& json, VolcanoQueue& queue) {
   const auto state = [&](const Json& value) {

@@ -26,9 +26,14 @@ struct VolcanoQueue {
   Amounts guarantee{};
   /// Without Volcano's controller it has no state, and is open.
   bool open = true;
+
+  bool operator==(const VolcanoQueue&) const = default;
 };
 
 void read_object(const Json& json, VolcanoQueue& queue);
+
+/// The part of it that queues share out.
+Quota to_quota(const Amounts& amounts, std::string_view gpu_resource);
 
 /// Volcano's queues as berth's: `capability` is the cap, `deserved` the guarantee, and `guarantee`
 /// what is kept. Volcano's `root` is the cluster itself, and `default` always exists.

@@ -78,6 +78,8 @@ struct CsiNode {
   Meta meta{};
   /// The most volumes that each driver can attach, of those that have a limit.
   std::map<std::string, int, std::less<>> limits{};
+
+  bool operator==(const CsiNode&) const = default;
 };
 
 /// A CSIStorageCapacity.

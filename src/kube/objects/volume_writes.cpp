@@ -18,7 +18,9 @@ VolumeWrite VolumeWrite::taking(const VolumeClaim& claim, const Volume& volume) 
   return {.claim = claim.meta.full_name(),
           .volume = volume.meta.name,
           .path = "/api/v1/persistentvolumes/" + volume.meta.name,
-          .patch = patch.dump()};
+          .patch = patch.dump(),
+          .version = volume.meta.version,
+          .was_set_aside = volume.claim.has_value()};
 }
 
 VolumeWrite VolumeWrite::making(const VolumeClaim& claim, const std::string& node) {
@@ -29,7 +31,8 @@ VolumeWrite VolumeWrite::making(const VolumeClaim& claim, const std::string& nod
       .claim = claim.meta.full_name(),
       .node = node,
       .path = "/api/v1/namespaces/" + claim.meta.ns + "/persistentvolumeclaims/" + claim.meta.name,
-      .patch = patch.dump()};
+      .patch = patch.dump(),
+      .version = claim.meta.version};
 }
 
 void VolumeWrite::assume(Storage& storage) const {
@@ -40,6 +43,23 @@ void VolumeWrite::assume(Storage& storage) const {
     asking->second.selected_node = node;
   } else if (const auto taken = storage.volumes.find(volume); taken != storage.volumes.end()) {
     taken->second.claim = Volume::ClaimRef{meta.ns, meta.name, meta.uid};
+  }
+}
+
+void VolumeWrite::retract(Storage& storage) const {
+  if (volume.empty()) {
+    const auto asking = storage.claims.find(claim);
+    if (asking == storage.claims.end() || asking->second.meta.version != version) return;
+    asking->second.selected_node.clear();
+    return;
+  }
+  const auto taken = storage.volumes.find(volume);
+  if (taken == storage.volumes.end() || taken->second.meta.version != version) return;
+  std::optional<Volume::ClaimRef>& user = taken->second.claim;
+  if (was_set_aside && user) {
+    user->uid.clear();
+  } else {
+    user.reset();
   }
 }
 

@@ -17,12 +17,17 @@ struct VolumeWrite {
   std::string node{};
   std::string path{};
   std::string patch{};
+  /// Of the volume or claim that it patches, and whether a user had set the volume aside.
+  std::string version{};
+  bool was_set_aside = false;
 
   static VolumeWrite taking(const VolumeClaim& claim, const Volume& volume);
   static VolumeWrite making(const VolumeClaim& claim, const std::string& node);
 
   /// Changes `storage` as the write will, so that the next pod is not given the same volume.
   void assume(Storage& storage) const;
+  /// Undoes that, unless the object has been seen to change since.
+  void retract(Storage& storage) const;
 };
 
 }  // namespace berth::kube

@@ -97,14 +97,10 @@ TEST(Gangs, NeedTheirTasksAndSubGroups) {
       IsEmpty());
 }
 
-TEST(Gangs, CountOnlyMembersThatCanRunAndAgree) {
+TEST(Gangs, MustAgreeOnTheirSize) {
   const std::vector pods{marked("'berth/gang-size': '1'"), marked("'berth/gang-size': '2'")};
   EXPECT_THAT(implied_group(pods[0]).value_or(PodGroup{}).shortfall(addresses(pods)),
               Optional(HasSubstr("both 1 and 2")));
-  EXPECT_TRUE(counts_as_member(pods[0]));
-  EXPECT_FALSE(counts_as_member(pod_of("'schedulingGates': [{'name': 'g'}]")));
-  EXPECT_TRUE(counts_as_member(pod_of("", "", "'phase': 'Succeeded'")));
-  EXPECT_FALSE(counts_as_member(pod_of("", "", "'phase': 'Failed'")));
 }
 
 template <class Object>

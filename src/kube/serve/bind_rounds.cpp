@@ -1,0 +1,114 @@
+// The binder's requests. There is no way to bind several pods at once, nor to unbind one, so a
+// start goes on for as long as part of it stands and the rest still might.
+
+#include <algorithm>
+
+#include "berth/kube/serve/binder.hpp"
+#include "berth/kube/serve/start_mark.hpp"
+#include "berth/model/input_error.hpp"
+
+namespace berth::kube {
+namespace {
+
+/// For a write that the server had begun when its time ran out.
+constexpr Time kLandingMargin = std::chrono::seconds(2);
+
+}  // namespace
+
+bool Binder::may_resend(const Attempt& attempt) const {
+  return !attempt.is_abandoned && wall_time() < attempt.since + settings_.gang_timeout;
+}
+
+void Binder::send_round(Handle attempt) {
+  const bool is_first = !attempt->next_round;
+  if (is_first)
+    attempt->next_round.emplace(outlet_.client().loop(), [this, attempt] { send_round(attempt); });
+  const bool may_send = is_first || (may_resend(*attempt) && callbacks_.is_current());
+  const bool is_marked = attempt->start.opens_gang && attempt->binds.size() > 1;
+
+  // The round itself counts as one, so that it ends even if nothing is sent.
+  attempt->unanswered = 1;
+  for (std::size_t i = 0; i < attempt->binds.size(); ++i) {
+    Bind& bind = attempt->binds[i];
+    if (bind.state == Bind::State::kBound || bind.state == Bind::State::kLost) continue;
+    const std::optional<std::string> obstacle = is_first ? std::nullopt : obstacle_to(bind);
+    if (may_send && !obstacle) {
+      ++attempt->unanswered;
+      ++under_way_;
+      const std::string mark = is_marked ? start_mark(attempt->start.pods, i) : "";
+      outlet_.client().send(bind_request(bind.pod, bind.node, mark, settings_.bind_timeout),
+                            [this, attempt, &bind](const Reply& reply) {
+                              --under_way_;
+                              take_answer(attempt, bind, reply);
+                              advance();
+                            });
+    } else if (bind.state == Bind::State::kOpen) {
+      ++attempt->unanswered;
+      read_back(attempt, bind);
+    } else if (obstacle) {
+      bind.state = Bind::State::kLost;
+      bind.problem = *obstacle;
+    }
+  }
+  count_answer(attempt);
+}
+
+void Binder::take_answer(Handle attempt, Bind& bind, const Reply& reply) {
+  bind.problem = reply.problem;
+  if (reply.outcome == Outcome::kUnknown) {
+    bind.doubtful_until = wall_time() + settings_.bind_timeout + kLandingMargin;
+  }
+  // A conflict is also the answer for a pod that is bound already, even to the same node.
+  if (!reply.is_done() && (bind.doubtful_until || is_overtaken(reply))) {
+    bind.state = Bind::State::kOpen;
+    read_back(attempt, bind);
+    return;
+  }
+  bind.state = reply.is_done() ? Bind::State::kBound : Bind::State::kRefused;
+  count_answer(attempt);
+}
+
+/// The bind stays open if this does not tell.
+void Binder::read_back(Handle attempt, Bind& bind) {
+  const bool is_last_word = wall_time() >= bind.doubtful_until.value_or(Time{});
+  const auto judge = [&bind, is_last_word](const Pod& pod) {
+    if (pod.meta.uid == bind.pod.uid && !pod.node.empty()) {
+      bind.state = Bind::State::kBound;
+      bind.node = pod.node;
+    } else if (pod.meta.uid != bind.pod.uid || pod.meta.terminating) {
+      bind.state = Bind::State::kLost;
+    } else if (is_last_word) {
+      bind.state = Bind::State::kRefused;
+      bind.doubtful_until.reset();
+    }
+  };
+  outlet_.client().send(read_request(bind.pod), [=, this, &bind](const Reply& reply) {
+    if (reply.status == http::kNotFound) {
+      bind.state = Bind::State::kLost;
+    } else if (!reply.is_done()) {
+      outlet_.troubled(reply);
+    } else {
+      try {
+        judge(reader_.read<Pod>(reply.body));
+      } catch (const InputError& error) {
+        outlet_.troubled({.problem = error.what()});
+      }
+    }
+    count_answer(attempt);
+  });
+}
+
+void Binder::count_answer(Handle attempt) {
+  if (--attempt->unanswered > 0) return;
+  const auto has = [&](Bind::State state) {
+    return std::ranges::count(attempt->binds, state, &Bind::state) > 0;
+  };
+  using enum Bind::State;
+  if (has(kOpen) || (has(kRefused) && has(kBound) && may_resend(*attempt))) {
+    if (attempt->next_round) attempt->next_round->set_in(attempt->pauses.next());
+  } else {
+    finish(attempt);
+  }
+}
+
+}  // namespace berth::kube

@@ -1,0 +1,220 @@
+// A start until its binds are sent, and after they are over. The binds are in bind_rounds.cpp.
+
+#include "berth/kube/serve/binder.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include <fmt/format.h>
+
+#include "berth/kube/serve/volumes.hpp"
+#include "berth/live/log.hpp"
+#include "berth/queueing/scheduler.hpp"
+
+namespace berth::kube {
+namespace {
+
+/// kube-scheduler's.
+constexpr Time kVolumePatience = std::chrono::minutes(10);
+/// How soon a start that waits for volumes notices that a pod or a node has gone.
+constexpr Time kVolumePoll = std::chrono::seconds(1);
+/// Twice what the client sends at once. The rest wait here, so that their last look is a late one.
+constexpr std::size_t kMostBindsUnderWay = 32;
+
+}  // namespace
+
+Binder::Binder(Outlet& outlet, Mirror& mirror, Tracker& tracker, const Settings& settings,
+               Callbacks callbacks)
+    : outlet_(outlet),
+      mirror_(mirror),
+      tracker_(tracker),
+      settings_(settings),
+      callbacks_(std::move(callbacks)) {}
+
+void Binder::begin(Start start) {
+  const auto attempt = attempts_.emplace(attempts_.end());
+  attempt->start = std::move(start);
+  attempt->since = wall_time();
+  bool has_claims = false;
+  for (const std::string& uid : attempt->start.pods) {
+    Tracked& tracked = *tracker_.find(uid);
+    tracked.is_starting = true;
+    has_claims |= !tracked.pod.claims.empty();
+    attempt->binds.push_back({tracked.pod.meta, tracked.assumed});
+  }
+  has_claims ? write_volumes(attempt) : ready_.push_back(attempt);
+}
+
+void Binder::write_volumes(Handle attempt) {
+  awaiting_volumes_.push_back(attempt);
+  checked_revision_.reset();
+  for (const VolumeWrite& write : attempt->start.volumes) {
+    ++attempt->unanswered;
+    const auto answered = [this, attempt, &write](const Reply& reply) {
+      if (!reply.is_done()) {
+        write.retract(mirror_.storage);
+        ++mirror_.revisions.storage;
+        attempt->fault = reply.problem;
+      }
+      --attempt->unanswered;
+      checked_revision_.reset();
+      callbacks_.changed();
+    };
+    outlet_.client().send({.lane = Lane::kBind,
+                           .method = Method::kMergePatch,
+                           .path = write.path,
+                           .body = write.patch},
+                          answered);
+  }
+}
+
+void Binder::check_volumes() {
+  checked_revision_ = mirror_.revisions.storage;
+  std::erase_if(awaiting_volumes_, [&](Handle attempt) {
+    if (attempt->unanswered > 0) return false;
+    std::string& fault = attempt->fault;
+    bool is_done = true;
+    for (const Bind& bind : attempt->binds) {
+      if (fault.empty()) fault = obstacle_to(bind).value_or("");
+      if (!fault.empty()) break;
+      const VolumeProgress progress = volume_progress(
+          {&tracker_.find(bind.pod.uid)->pod, mirror_.node(bind.node)}, mirror_.storage);
+      is_done = is_done && progress.is_done;
+      fault = progress.fault;
+    }
+    if (fault.empty() && !is_done && wall_time() >= attempt->since + kVolumePatience) {
+      fault = "its volumes were not bound in ten minutes";
+    }
+    if (!fault.empty()) {
+      give_up(attempt, std::string(fault));
+      return true;
+    }
+    if (is_done) ready_.push_back(attempt);
+    return is_done;
+  });
+}
+
+/// The server checks none of this, and the engine decided on what it knew then.
+std::optional<std::string> Binder::obstacle_to(const Bind& bind) {
+  const Tracked* const tracked = tracker_.find(bind.pod.uid);
+  if (!tracked || !tracked->is_live() || tracked->is_leaving()) {
+    return fmt::format("the pod {} has gone", bind.pod.name);
+  }
+  const Pod& pod = tracked->pod;
+  if (!pod.node.empty()) return std::nullopt;
+  const Node* const node = mirror_.node(bind.node);
+  const auto about_node = [&](std::string_view fault) {
+    return fmt::format("the node {} {}", bind.node, fault);
+  };
+  if (!node || !settings_.pool.matches(node->labels)) return about_node("has left berth's pool");
+  if (const auto refusal = pod.filter->refusal(*node)) return about_node(*refusal);
+
+  Amounts used = *pod.request;
+  for (auto& [resource, amount] : used.entries) {
+    amount = 0;
+    for (const Tracked* other : tracker_.on_node(bind.node)) {
+      if (other != tracked) amount += other->pod.request->of(resource);
+    }
+  }
+  const auto resource = lacking(*pod.request, node->allocatable, used);
+  return resource ? std::optional(about_node(fmt::format("no longer has enough {}", *resource)))
+                  : std::nullopt;
+}
+
+void Binder::advance() {
+  if (!callbacks_.is_current()) return;
+  if (const std::optional<Time> due = alarm(); due && *due <= wall_time()) {
+    volume_checks_.work([&] { check_volumes(); });
+  }
+  while (!ready_.empty() && under_way_ < kMostBindsUnderWay) {
+    const auto attempt = ready_.front();
+    ready_.pop_front();
+    launch(attempt);
+  }
+}
+
+std::optional<Time> Binder::alarm() const {
+  if (awaiting_volumes_.empty()) return std::nullopt;
+  return volume_checks_.due() +
+         (checked_revision_ == mirror_.revisions.storage ? kVolumePoll : Time{});
+}
+
+void Binder::launch(Handle attempt) {
+  for (const Bind& bind : attempt->binds) {
+    if (const std::optional<std::string> why = obstacle_to(bind)) {
+      give_up(attempt, *why);
+      return;
+    }
+  }
+  attempt->since = wall_time();
+  send_round(attempt);
+}
+
+void Binder::drop_unsent() {
+  for (const Handle attempt : std::exchange(ready_, {})) give_up(attempt, "");
+  std::erase_if(awaiting_volumes_, [&](Handle attempt) {
+    if (attempt->unanswered > 0) {
+      attempt->fault = "berth stopped leading";
+      return false;
+    }
+    give_up(attempt, "");
+    return true;
+  });
+}
+
+void Binder::abandon() {
+  drop_unsent();
+  for (Attempt& attempt : attempts_) attempt.is_abandoned = true;
+}
+
+/// For a start of which nothing was sent.
+void Binder::give_up(Handle attempt, const std::string& why) {
+  for (Bind& bind : attempt->binds) {
+    bind.state = Bind::State::kLost;
+    bind.problem = why;
+  }
+  finish(attempt);
+}
+
+void Binder::finish(Handle attempt) {
+  const auto bound = std::ranges::count(attempt->binds, Bind::State::kBound, &Bind::state);
+  const bool is_partial = attempt->start.opens_gang && bound < std::ssize(attempt->binds);
+  for (const Bind& bind : attempt->binds) {
+    Tracked* const tracked = tracker_.find(bind.pod.uid);
+    if (!tracked) continue;
+    settle(*tracked, bind);
+    std::optional<Time>& since = tracked->unit->unfinished_since;
+    if (is_partial && bind.state == Bind::State::kBound && !since) since = attempt->since;
+  }
+  attempts_.erase(attempt);
+  callbacks_.changed();
+}
+
+void Binder::settle(Tracked& tracked, const Bind& bind) {
+  tracked.is_starting = false;
+  tracker_.touch(*tracked.unit);
+  const std::string name = bind.pod.full_name();
+  if (bind.state == Bind::State::kBound) {
+    if (tracked.pod.node.empty()) tracker_.assume(tracked, bind.node);
+    outlet_.vitals().bound(std::max(Time{}, wall_time() - bind.pod.created));
+    outlet_.tell(bind.pod, kScheduled,
+                 fmt::format("Successfully assigned {} to {}", name, bind.node));
+    live::log(live::Level::kDebug, "bound", {{"pod", name}, {"node", bind.node}});
+    return;
+  }
+  tracker_.assume(tracked, "");
+  if (bind.problem.empty()) return;
+  const Setbacks rests;
+  constexpr int kMostDoublings = 8;
+  tracked.rests_until =
+      wall_time() +
+      std::min(rests.longest_rest,
+               rests.first_rest * (1 << std::min(tracked.failures++, kMostDoublings)));
+  tracked.failure = "the pod could not be bound, and will be tried again: " + bind.problem;
+  tracker_.touch_at(*tracked.unit, tracked.rests_until);
+  outlet_.vitals().count(live::Vitals::Count::kFailedBinds);
+  live::log(live::Level::kWarning, "could not bind",
+            {{"pod", name}, {"node", bind.node}, {"problem", bind.problem}});
+}
+
+}  // namespace berth::kube

@@ -1,0 +1,120 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <list>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "berth/kube/client/backoff.hpp"
+#include "berth/kube/objects/reader.hpp"
+#include "berth/kube/serve/mirror.hpp"
+#include "berth/kube/serve/orders.hpp"
+#include "berth/kube/serve/outlet.hpp"
+#include "berth/kube/serve/pace.hpp"
+#include "berth/kube/serve/tracker.hpp"
+
+namespace berth::kube {
+
+/// Carries out starts: first their volumes, then a last look at their nodes, then their binds.
+///
+/// A pod stays assumed until it is known not to be bound and not about to be. One that is taken
+/// back rests, and then waits like any other.
+class Binder {
+ public:
+  struct Callbacks {
+    /// Whether the mirror and the tracker may be relied on. No bind is sent while they may not.
+    std::function<bool()> is_current{};
+    /// A start is over.
+    std::function<void()> changed{};
+  };
+
+  /// All that it is given must outlive it, but the client must not turn after it has gone.
+  Binder(Outlet& outlet, Mirror& mirror, Tracker& tracker, const Settings& settings,
+         Callbacks callbacks);
+
+  void begin(Start start);
+  /// Goes on with the starts that wait, for their volumes or their turn.
+  void advance();
+  /// When to call that even if nothing has happened.
+  std::optional<Time> alarm() const;
+
+  /// Takes back the starts of which no pod has been sent.
+  void drop_unsent();
+  /// Also sends no pod again, as its room may be given away by the next leader.
+  void abandon();
+
+  bool is_binding() const { return !ready_.empty() || under_way_ > 0; }
+  bool is_idle() const { return attempts_.empty(); }
+
+ private:
+  struct Bind {
+    enum class State : std::uint8_t {
+      kOpen,
+      kBound,
+      /// It was not bound, and might be if it were sent again.
+      kRefused,
+      /// It is gone or leaving, or its node will no longer do.
+      kLost,
+    };
+
+    Meta pod{};
+    std::string node{};
+    State state = State::kOpen;
+    /// Until then, a request that got no clear answer may still bind it.
+    std::optional<Time> doubtful_until{};
+    std::string problem{};
+  };
+
+  struct Attempt;
+  using Attempts = std::list<Attempt>;
+  using Handle = Attempts::iterator;
+
+  /// A start, sent in rounds. A round is over when all its requests have been answered.
+  struct Attempt {
+    Start start{};
+    std::vector<Bind> binds{};
+    std::optional<Timer> next_round{};
+    Backoff pauses{std::chrono::milliseconds(200), std::chrono::seconds(2)};
+    /// When its present stage began: the wait for volumes, or the binds.
+    Time since{};
+    int unanswered = 0;
+    bool is_abandoned = false;
+    /// Why its volumes will not come.
+    std::string fault{};
+  };
+
+  void write_volumes(Handle attempt);
+  void check_volumes();
+  std::optional<std::string> obstacle_to(const Bind& bind);
+  void launch(Handle attempt);
+  void send_round(Handle attempt);
+  void take_answer(Handle attempt, Bind& bind, const Reply& reply);
+  void read_back(Handle attempt, Bind& bind);
+  void count_answer(Handle attempt);
+  bool may_resend(const Attempt& attempt) const;
+  void give_up(Handle attempt, const std::string& why);
+  void finish(Handle attempt);
+  void settle(Tracked& tracked, const Bind& bind);
+
+  Outlet& outlet_;
+  Mirror& mirror_;
+  Tracker& tracker_;
+  const Settings& settings_;
+  Callbacks callbacks_;
+  Reader reader_;
+
+  Attempts attempts_;
+  std::vector<Handle> awaiting_volumes_;
+  std::deque<Handle> ready_;
+  /// Binds that the client has.
+  std::size_t under_way_ = 0;
+  Pace volume_checks_{std::chrono::milliseconds(20), 10};
+  /// The storage's, as of the last check. Nothing if there is other news.
+  std::optional<std::uint64_t> checked_revision_;
+};
+
+}  // namespace berth::kube

@@ -1,0 +1,163 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <set>
+#include <span>
+#include <vector>
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
+#include <absl/container/inlined_vector.h>
+#include <absl/container/node_hash_map.h>
+
+#include "berth/kube/serve/formation.hpp"
+#include "berth/kube/serve/lessons.hpp"
+#include "berth/kube/serve/orders.hpp"
+#include "berth/placement/node_placer.hpp"
+#include "berth/queueing/scheduler.hpp"
+
+namespace berth::kube {
+
+/// The placer and the scheduler, kept in step with the tracker's units. It does no input or output.
+///
+/// Every decision is written to the tracker at once, as a pod that is assumed, nominated or doomed.
+/// So an engine holds nothing that the next cannot work out again, but for its lessons, and one
+/// whose nodes or queues are out of date is simply replaced.
+class Engine {
+ public:
+  /// All three must outlive it. Its first update must be of every unit.
+  Engine(Mirror& mirror, Tracker& tracker, const Settings& settings,
+         std::optional<Lessons> lessons);
+
+  /// Takes in all the units that have changed, before they are swept. Unless it is stale, it then
+  /// decides.
+  Orders update(std::vector<Unit*> units);
+  /// When to update it even if nothing has changed.
+  std::optional<Time> alarm() const { return scheduler_.alarm(); }
+  /// It still follows what runs, and learns, but must be replaced before anything more is decided.
+  bool is_stale() const;
+  Lessons save() const { return {placer_.save(), scheduler_.save()}; }
+  const Terrain& terrain() const { return terrain_; }
+
+  /// The rest are for an engine that is up to date. This one also drops nominations that have
+  /// lapsed.
+  std::vector<Standing> standings(const Unit& unit);
+  /// Whether some of the gang runs, and the pods that would make it whole wait for room.
+  bool is_mending(const Unit& unit) const;
+  /// Lets in a unit with a group object and no pods that run, or says why not.
+  std::optional<Blocker> admit(const Unit& unit);
+  bool is_admitted(const Unit& unit) const;
+
+ private:
+  /// One of the engine's jobs.
+  struct Slot {
+    enum class Kind : std::uint8_t {
+      /// A pod alone, or a gang's minimum.
+      kWhole,
+      /// Pods beyond the minimum.
+      kMember,
+      /// The pods that a running gang lacks.
+      kMend,
+      kForeign,
+      /// Room held for a nominated pod. It is laid anew at each update.
+      kNominee,
+    };
+    enum class State : std::uint8_t { kWaiting, kRunning, kLeaving };
+    struct Worker {
+      Tracked* tracked = nullptr;
+      /// As it sits. Null while it waits.
+      Shape shape = nullptr;
+    };
+
+    Unit* unit = nullptr;
+    Kind kind{};
+    State state{};
+    /// In the order of its seats.
+    absl::InlinedVector<Worker, 1> workers{};
+    Submission submission{};
+    bool opens_gang = false;
+
+    Pods pods() const;
+  };
+
+  /// What the engine has of one unit.
+  struct Case {
+    absl::InlinedVector<JobId, 1> jobs{};
+    /// The waiting pods that are in no job.
+    std::vector<Standing> held{};
+    std::optional<JobId> admission{};
+  };
+
+  /// A job that should be waiting.
+  struct Wish {
+    Slot slot{};
+    /// It goes before the others of the same update.
+    bool is_urgent = false;
+  };
+
+  // engine.cpp
+  JobId open(Slot slot);
+  void close(JobId id, Ending ending = Ending::kWithdrawn);
+  DemandId enrol(const Demand& demand, bool preempts = true);
+  std::vector<JobId> jobs_of(const Unit& unit) const;
+  std::optional<JobId> anchor_of(const Unit& unit) const;
+  void submit(std::span<Wish> wishes);
+  void decide(Orders& orders);
+  void start(JobId id, Orders& orders);
+  void evict(JobId claimant, std::span<const JobId> victims, Orders& orders);
+
+  // seats.cpp
+  std::optional<NodeId> seat_of(const Tracked& tracked) const;
+  void release(Unit& unit);
+  void release_workers(JobId id);
+  void observe(Unit& unit);
+  void observe_gang(Unit& unit, const Muster& muster, Pods& unseated);
+  void hold_nominees(Unit& unit);
+  JobId seat(Unit& unit, Slot::Kind kind, std::span<Tracked* const> pods, Submission submission);
+  Placement find_gpus(const Slot& slot, std::span<const NodeId> nodes);
+  void mind_budgets(const Unit& unit);
+  bool budgets_allow(std::span<Tracked* const> pods) const;
+
+  // wishes.cpp
+  void revise(Unit& unit, std::vector<Wish>& wishes, Orders* orders);
+  std::vector<Wish> wishes_of(Unit& unit, const Muster& muster, std::vector<Standing>& held);
+  void mind_start(Unit& unit, const Muster& muster, Orders* orders);
+  void mind_admission(const Unit& unit, const Muster& muster);
+
+  // standings.cpp
+  Verdict verdict_on(JobId id);
+  void hold_admission(const Unit& unit);
+  Quota minimum_of(const PodGroup& group) const;
+
+  Mirror& mirror_;
+  Tracker& tracker_;
+  const Settings& settings_;
+  const Mirror::Revisions built_on_;
+  const Terrain terrain_;
+  /// The terrain's, and whatever has been heard since.
+  Vocabulary words_;
+  Translator translator_;
+  NodePlacer placer_;
+  Scheduler scheduler_;
+  /// Until the first update.
+  std::optional<OrderLessons> order_lessons_;
+  bool is_outgrown_ = false;
+  /// When it has remembered so much, much of that is of pods long gone.
+  std::optional<std::size_t> most_remembered_;
+
+  IdVector<JobId, Slot> slots_;
+  std::vector<JobId> unused_;
+  /// By serial.
+  absl::node_hash_map<std::uint64_t, Case> cases_;
+  absl::flat_hash_map<std::pair<Demand, bool>, DemandId> demands_;
+  /// The units that have a `kNominee`.
+  std::set<std::uint64_t> nominated_;
+  /// The nodes where pods were seen to take more GPUs than were free, and so share numbers.
+  absl::flat_hash_set<NodeId> crowded_;
+};
+
+/// Whether berth writes this group's phase.
+bool is_owned(const PodGroup& group, const Settings& settings);
+
+}  // namespace berth::kube

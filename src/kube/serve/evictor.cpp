@@ -1,0 +1,79 @@
+#include "berth/kube/serve/evictor.hpp"
+
+#include <utility>
+
+#include "berth/live/log.hpp"
+
+namespace berth::kube {
+namespace {
+
+/// A few seconds, for a server that is busy; and ten minutes or so, for the rest of a gang.
+constexpr int kFewRounds = 3;
+constexpr int kManyRounds = 80;
+
+}  // namespace
+
+void Evictor::begin(Eviction eviction) {
+  const auto drive = drives_.emplace(drives_.end());
+  drive->eviction = std::move(eviction);
+  drive->next_round.emplace(outlet_.client().loop(), [this, drive] { send_round(drive); });
+  if (drive->eviction.is_undoing) outlet_.vitals().count(live::Vitals::Count::kUndoneStarts);
+  send_round(drive);
+}
+
+void Evictor::abandon() {
+  for (Drive& drive : drives_) drive.is_abandoned = true;
+}
+
+void Evictor::send_round(Handle drive) {
+  ++drive->rounds;
+  // The round itself counts as one, so that it ends even if nothing is sent.
+  drive->unanswered = 1;
+  std::erase_if(drive->eviction.pods, [&](const std::string& uid) {
+    const Tracked* const tracked = tracker_.find(uid);
+    if (!tracked || tracked->pod.meta.terminating) return true;
+    if (drive->is_abandoned) return false;
+    ++drive->unanswered;
+    outlet_.client().send(eviction_request(tracked->pod.meta),
+                          [this, drive, pod = tracked->pod.meta](const Reply& reply) {
+                            take_answer(*drive, pod, reply);
+                            count_answer(drive);
+                          });
+    return false;
+  });
+  count_answer(drive);
+}
+
+void Evictor::take_answer(Drive& drive, const Meta& pod, const Reply& reply) {
+  // Without a clear answer it may have gone, and then so must the others.
+  drive.has_evicted |= reply.outcome != Outcome::kRefused;
+  if (!reply.is_done()) {
+    if (!is_overtaken(reply)) outlet_.troubled(reply);
+    return;
+  }
+  Eviction& eviction = drive.eviction;
+  std::erase(eviction.pods, pod.uid);
+  if (!eviction.is_undoing) outlet_.vitals().count(live::Vitals::Count::kPreemptedPods);
+  outlet_.tell(pod, eviction.is_undoing ? kStartUndone : kPreempted, eviction.why);
+  live::log(live::Level::kInfo, "evicted", {{"pod", pod.full_name()}, {"why", eviction.why}});
+}
+
+void Evictor::count_answer(Handle drive) {
+  if (--drive->unanswered > 0) return;
+  const Eviction& eviction = drive->eviction;
+  const int most = drive->has_evicted || eviction.is_undoing ? kManyRounds : kFewRounds;
+  if (!eviction.pods.empty() && !drive->is_abandoned && drive->rounds < most) {
+    if (drive->next_round) drive->next_round->set_in(drive->pauses.next());
+    return;
+  }
+  for (const std::string& uid : eviction.pods) {
+    if (Tracked* const tracked = tracker_.find(uid)) {
+      tracked->is_doomed = false;
+      tracker_.touch(*tracked->unit);
+    }
+  }
+  drives_.erase(drive);
+  changed_();
+}
+
+}  // namespace berth::kube

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "berth/kube/serve/reasons.hpp"
+#include "berth/kube/serve/terrain.hpp"
+#include "berth/queueing/job.hpp"
+
+namespace berth::kube {
+
+using Pods = std::vector<Tracked*>;
+
+/// One of berth's units at one moment, with its pods sorted by what can be done with them.
+class Muster {
+ public:
+  Muster(const Unit& unit, const Terrain& terrain, const Mirror& mirror);
+
+  /// Null for a pod alone, and while a gang's group object is missing.
+  const PodGroup* group() const { return implied_ ? &*implied_ : unit_.group.get(); }
+  /// Whether each pod may start without regard to the others.
+  bool is_loose() const { return is_loose_; }
+  const Nearness& nearness() const { return nearness_; }
+
+  /// Those that take room and are not leaving. This and `ready` are in the order of their ranks.
+  const Pods& staying() const { return staying_; }
+  /// Those that want a node, and that nothing of their own holds back.
+  const Pods& ready() const { return ready_; }
+  /// The others that want one, but for those behind a gate.
+  const std::vector<Standing>& held() const { return held_; }
+  const Pods& succeeded() const { return succeeded_; }
+
+  /// Why these, with those that have succeeded, fall short of the gang's minimum.
+  std::optional<std::string> shortfall(std::span<Tracked* const> pods) const;
+  /// For a job of these pods. Its demand is left to be filled in.
+  Submission submission(std::span<Tracked* const> pods) const;
+  QueueId queue_of(const Tracked& tracked) const { return terrain_.queue(queue_name(tracked)); }
+
+ private:
+  void find_group();
+  std::string_view queue_name(const Tracked& tracked) const;
+  std::optional<Standing> hold_on(Tracked& tracked) const;
+
+  const Unit& unit_;
+  const Terrain& terrain_;
+  const Mirror& mirror_;
+  std::optional<PodGroup> implied_;
+  Nearness nearness_;
+  bool is_loose_ = true;
+  Pods staying_;
+  Pods ready_;
+  Pods succeeded_;
+  std::vector<Standing> held_;
+};
+
+/// That of its priority class, if it names one that exists.
+std::optional<std::int32_t> priority_of(const PodGroup& group, const Mirror& mirror);
+
+}  // namespace berth::kube

@@ -1,0 +1,36 @@
+#pragma once
+
+// What has been decided, for those who carry it out. Pods are named by uid, as they may go at any
+// moment.
+
+#include <string>
+#include <vector>
+
+#include "berth/kube/objects/volume_writes.hpp"
+
+namespace berth::kube {
+
+/// Pods to bind together, each to the node that it is assumed to be on.
+struct Start {
+  std::vector<std::string> pods{};
+  /// The mirror has assumed them. The pods are bound only once their claims are.
+  std::vector<VolumeWrite> volumes{};
+  /// Their gang has never been whole, so it is undone if only some can be bound.
+  bool opens_gang = false;
+};
+
+/// Pods to evict together. They are marked as doomed.
+struct Eviction {
+  std::vector<std::string> pods{};
+  /// For their owner.
+  std::string why{};
+  /// It takes back a start, as against making room for another.
+  bool is_undoing = false;
+};
+
+struct Orders {
+  std::vector<Start> starts{};
+  std::vector<Eviction> evictions{};
+};
+
+}  // namespace berth::kube

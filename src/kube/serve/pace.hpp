@@ -1,0 +1,40 @@
+#pragma once
+
+#include <algorithm>
+
+#include "berth/kube/serve/wall_clock.hpp"
+
+namespace berth::kube {
+
+/// Keeps work that any change may call for to a small part of the driver's time, however large the
+/// cluster and however busy.
+class Pace {
+ public:
+  /// Between two turns it rests for `least_rest`, or so many times as long as the first one took.
+  Pace(Time least_rest, int rest_per_work) : least_rest_(least_rest), ratio_(rest_per_work) {}
+
+  /// `slower` stretches the part of the rest that depends on the work.
+  Time due(int slower = 1) const {
+    return ended_ + std::max(least_rest_, std::chrono::ceil<Time>(took_ * ratio_ * slower));
+  }
+  bool is_due(int slower = 1) const { return wall_time() >= due(slower); }
+
+  void worked(Clock::Duration took) {
+    ended_ = wall_time();
+    took_ = took;
+  }
+  template <class Work>
+  void work(const Work& work) {
+    const Clock::Time began = Clock::now();
+    work();
+    worked(Clock::now() - began);
+  }
+
+ private:
+  Time least_rest_;
+  int ratio_;
+  Time ended_{};
+  Clock::Duration took_{};
+};
+
+}  // namespace berth::kube

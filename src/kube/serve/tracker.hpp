@@ -1,0 +1,157 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <span>
+#include <string>
+#include <vector>
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/container/node_hash_map.h>
+#include <absl/functional/function_ref.h>
+
+#include "berth/kube/objects/pod_group.hpp"
+#include "berth/kube/serve/settings.hpp"
+
+namespace berth::kube {
+
+struct Unit;
+
+/// A pod as last seen, and what berth has done about it that the pod may not show yet.
+struct Tracked {
+  Pod pod{};
+  Unit* unit = nullptr;
+  /// The node that berth has chosen, until the pod is seen bound. It takes room there meanwhile.
+  std::string assumed{};
+  /// The node on which others are making way for it.
+  std::string nominee{};
+  /// Why its last start failed.
+  std::string failure{};
+  int failures = 0;
+  Time rests_until{};
+
+  /// When it was first seen without a gate, and when it got each of these.
+  Time seen_at{};
+  Time nominated_at{};
+  std::optional<Time> assumed_at{};
+  std::optional<Time> bound_at{};
+  std::optional<Time> stopped_at{};
+
+  /// The last write of its verdict.
+  struct Told {
+    /// Of the pod, as the write found it.
+    std::string version{};
+    Time at{};
+    int rewrites = 0;
+  } told{};
+
+  bool is_ours = false;
+  /// In a dry run: it sits where berth would have put it, wherever it is really bound.
+  bool is_followed = false;
+  /// Its bind has yet to succeed or fail.
+  bool is_starting = false;
+  /// It is being evicted.
+  bool is_doomed = false;
+  /// The policy has been told of it.
+  bool is_announced = false;
+  /// It is kept until the next sweep.
+  bool is_gone = false;
+
+  /// Empty if it has none.
+  const std::string& node() const { return is_followed || pod.node.empty() ? assumed : pod.node; }
+  bool is_live() const { return !is_gone && !pod.has_ended(); }
+  bool is_leaving() const { return is_doomed || pod.meta.terminating; }
+  bool takes_room() const { return is_live() && !node().empty(); }
+  bool wants_node() const { return is_live() && !is_leaving() && node().empty(); }
+
+ private:
+  friend class Tracker;
+  /// The node under which the tracker lists it.
+  std::string filed_;
+};
+
+/// What is scheduled as one: a gang of berth's, or any other pod alone.
+struct Unit {
+  /// Rises in the order that they were first seen, and is never used again.
+  std::uint64_t serial = 0;
+  std::optional<GangKey> gang{};
+  /// Null unless the gang's dialect has group objects, and this one exists.
+  std::unique_ptr<PodGroup> group{};
+  std::vector<Tracked*> pods{};
+  /// When its start began, if that is known to have bound only some of its minimum.
+  std::optional<Time> unfinished_since{};
+  /// The most of its pods for which one node has had volumes, if it has had too few. Else zero.
+  int most_per_node = 0;
+  /// The last write of its group's status.
+  struct Told {
+    std::string version{};
+    std::string message{};
+  } told{};
+};
+
+/// The pods of all schedulers, sorted into units, and which units have changed.
+///
+/// Pods and units stay where they are in memory until `sweep` has been given their unit.
+class Tracker {
+ public:
+  using Units = std::map<std::uint64_t, Unit>;
+
+  /// `settings` must outlive it.
+  explicit Tracker(const Settings& settings) : settings_(settings) {}
+
+  void put(Pod pod);
+  void erase(const std::string& uid);
+  void put(PodGroup group);
+  void erase(const GangKey& group);
+
+  /// An empty name takes it back.
+  void assume(Tracked& tracked, std::string node);
+
+  /// Null if it is gone.
+  Tracked* find(const std::string& uid);
+  Unit* find(std::uint64_t serial);
+  const Units& units() const { return units_; }
+  /// All that take room there, by `Tracked::node`.
+  std::span<Tracked* const> on_node(const std::string& node) const;
+  /// The units of berth's that had a pod without a node when they were last swept.
+  const std::set<std::uint64_t>& waiting() const { return waiting_; }
+
+  /// Has the unit looked at again, now or at that time.
+  void touch(const Unit& unit) { changed_.insert(unit.serial); }
+  void touch_at(const Unit& unit, Time time) { alarms_.emplace(time, unit.serial); }
+  void touch_if(absl::FunctionRef<bool(const Tracked&)> test);
+  void touch_all();
+  /// When `take_changed` will next give something.
+  std::optional<Time> alarm() const;
+
+  /// In the order of their serials.
+  std::vector<Unit*> take_changed();
+  /// Forgets their pods that are gone, and then the units that are empty.
+  void sweep(std::span<Unit* const> units);
+
+ private:
+  bool is_ours(const Pod& pod) const;
+  static void note_times(Tracked& tracked, bool is_new);
+  Unit& new_unit(const std::optional<GangKey>& gang);
+  Unit& unit_of(const GangKey& gang);
+  void join_unit(Tracked& tracked);
+  void refile(Tracked& tracked);
+
+  const Settings& settings_;
+  absl::node_hash_map<std::string, Tracked> pods_;
+  Units units_;
+  std::map<GangKey, Unit*> gangs_;
+  absl::flat_hash_map<std::string, std::vector<Tracked*>> on_node_;
+  std::set<std::uint64_t> waiting_;
+  std::set<std::uint64_t> changed_;
+  std::set<std::pair<Time, std::uint64_t>> alarms_;
+  std::uint64_t last_serial_ = 0;
+};
+
+/// Whether `names` has `name`, or `kAll`.
+bool is_listed(std::span<const std::string> names, std::string_view name);
+
+}  // namespace berth::kube

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <set>
+#include <string>
+#include <string_view>
+
+#include "berth/kube/serve/mirror.hpp"
+#include "berth/kube/serve/tracker.hpp"
+
+namespace berth::kube {
+
+/// The names that the engine must know in order to place the pods at hand.
+///
+/// It is told of nothing else. Pods that differ only in labels that no rule selects by are then
+/// alike to it, as are nodes that differ only in resources that no pod asks for.
+struct Vocabulary {
+  using Names = std::set<std::string, std::less<>>;
+
+  /// Beside CPUs, memory and GPUs.
+  Names resources{};
+  /// Of pods, and of nodes.
+  Names label_keys{};
+  Names topology_keys{};
+  /// As pods and groups name them.
+  Names queues{};
+  /// Whether some rule selects pods, and whether some does so by their namespace's labels.
+  bool selects_pods = false;
+  bool selects_namespaces = false;
+
+  /// Takes in the names that the unit uses, and says whether any was new.
+  bool learn(const Unit& unit, const Mirror& mirror, const Settings& settings);
+};
+
+/// The resource of which each of a driver's volumes takes one on its node.
+inline constexpr std::string_view kAttachmentsOf = "attachments of ";
+/// The label that stands for the use of a claim that only one pod may use. No real key has a space.
+inline constexpr std::string_view kSoleUserOf = "user of ";
+/// The topology key under which all nodes are neighbours.
+inline constexpr std::string_view kEverywhere = "the whole cluster";
+
+}  // namespace berth::kube

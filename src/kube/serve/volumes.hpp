@@ -1,0 +1,39 @@
+#pragma once
+
+// The volumes of pods that start together.
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "berth/kube/objects/volume_filter.hpp"
+
+namespace berth::kube {
+
+struct Seating {
+  const Pod* pod = nullptr;
+  const Node* node = nullptr;
+};
+
+struct VolumePlan {
+  /// Empty unless every pod has its volumes.
+  std::vector<VolumeWrite> writes{};
+  /// If one has not: how many pods before it had been given a volume on the same node.
+  std::optional<int> served_before_clash{};
+};
+
+/// Gives each pod's unbound claims their volumes, and has `storage` assume that; or, if pods clash
+/// over one, changes nothing. A claim that several share goes by the first one's node.
+VolumePlan plan_volumes(std::span<const Seating> seatings, Storage& storage);
+
+struct VolumeProgress {
+  bool is_done = false;
+  /// Why it never will be. Empty while there is hope.
+  std::string fault{};
+};
+
+/// For a pod whose plan has been written.
+VolumeProgress volume_progress(const Seating& seating, const Storage& storage);
+
+}  // namespace berth::kube

@@ -1,0 +1,45 @@
+#pragma once
+
+// The requests that berth makes about pods and their groups.
+
+#include <chrono>
+#include <string>
+#include <string_view>
+
+#include "berth/kube/client/request.hpp"
+#include "berth/kube/objects/pod_group.hpp"
+
+namespace berth::kube {
+
+/// `mark` is a `start_mark`, or empty.
+Request bind_request(const Meta& pod, const std::string& node, const std::string& mark,
+                     std::chrono::seconds timeout);
+
+/// As fresh as etcd.
+Request read_request(const Meta& pod);
+
+/// The server holds it to disruption budgets, and gives the pod the condition DisruptionTarget.
+Request eviction_request(const Meta& pod);
+
+/// These two fail if the object has changed, so that a verdict never lands on a bound pod.
+Request verdict_request(const Pod& pod, const Verdict& verdict, const std::string& nominee);
+/// `why_not` is empty for a group that is scheduled, or admitted.
+Request phase_request(const Meta& group, const PodGroup::Status& status,
+                      const std::string& why_not);
+
+struct EventKind {
+  std::string_view type{};
+  std::string_view reason{};
+  std::string_view action{};
+};
+
+/// The first three are as kube-scheduler has them.
+inline constexpr EventKind kScheduled{"Normal", "Scheduled", "Binding"};
+inline constexpr EventKind kFailedScheduling{"Warning", "FailedScheduling", "Scheduling"};
+inline constexpr EventKind kPreempted{"Normal", "Preempted", "Preempting"};
+inline constexpr EventKind kStartUndone{"Warning", "StartUndone", "Evicting"};
+
+Request event_request(const Meta& pod, const EventKind& kind, std::string_view note,
+                      std::string_view reporter);
+
+}  // namespace berth::kube

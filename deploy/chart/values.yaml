@@ -42,8 +42,6 @@ logLevel: ""
 
 # One leads and the rest stand by, each on a node of its own.
 replicas: 2
-# Above bindTimeout, so that a stop can finish the starts that it has begun.
-terminationGracePeriodSeconds: 60
 resources:
   requests: {cpu: 100m, memory: 128Mi}
   limits: {memory: 512Mi}

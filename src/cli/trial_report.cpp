@@ -17,7 +17,7 @@ using Side = live::Trial::Side;
 Column column_of(const live::Trial& trial, const char* heading, Unit unit, auto value_of) {
   Estimates values;
   for (const Side& side : {trial.actual, trial.berth}) {
-    values.push_back(Estimate{static_cast<double>(std::invoke(value_of, side))});
+    values.emplace_back(Estimate{static_cast<double>(std::invoke(value_of, side))});
   }
   Column column = format_estimates(unit, values);
   column.insert(column.begin(), heading);

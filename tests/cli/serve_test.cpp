@@ -37,7 +37,7 @@ TEST(Selector, ReadsEachFormOfKubectl) {
   }
 }
 
-TEST(Selector, RefusesWhatKubectlDoes) {
+TEST(Selector, RefusesWhatKubectlDoesAndABlank) {
   for (const char* text : {" ",      ",",       "a,",         ",a",       "a,,b",         "a b",
                            "a=b c",  "a=b=c",   "=b",         "!",        "!a=b",         "a in",
                            "a in b", "a in (b", "a in (b c)", "a IN (b)", "a not in (b)", "a: b",

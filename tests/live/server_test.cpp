@@ -157,6 +157,13 @@ TEST(Address, IsAHostAndAPort) {
   }
 }
 
+TEST(Address, WithoutAHostIsAllOfThem) {
+  Address all;
+  const Descriptor listener = listen_on(all);
+  Address loopback{"127.0.0.1", all.port};
+  EXPECT_THROW(listen_on(loopback), InputError);
+}
+
 void signal_twice() {
   ::pollfd stop{stop_signal(), POLLIN, 0};
   if (::poll(&stop, 1, 0) != 0) return;

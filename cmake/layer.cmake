@@ -13,12 +13,16 @@ function(berth_layer name)
   add_library(berth::${name} ALIAS berth_${name})
   target_include_directories(berth_${name} PUBLIC ${headers})
   target_link_libraries(berth_${name} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
+  # GCC stops inlining when a unit has grown by 40%. A whole layer gets there while hot calls remain,
+  # which made a simulation of the Philly trace up to 9% slower than with the files apart.
+  target_compile_options(berth_${name} PRIVATE
+    $<$<CXX_COMPILER_ID:GNU>:--param=inline-unit-growth=200>)
   berth_precompile(berth_${name} layers)
 endfunction()
 
 # berth_precompile(<target> <group> [<header>...])
 #
-# Parsing the common headers is a third of the time to compile a file. The first target of a group
+# Parsing the common headers takes a second or two for each unit. The first target of a group
 # does it once for all of them. The release preset does without: clang-tidy reads its commands, and
 # when optimising with them GCC 12 raises false warnings about its own string.
 function(berth_precompile target group)

@@ -2,6 +2,9 @@ find_package(GTest REQUIRED)
 find_package(rapidcheck REQUIRED)
 include(GoogleTest)
 
+# The tests' own code takes longer to optimise than to run. The layers that they link keep -O3.
+add_compile_options($<$<CONFIG:Release>:-O1>)
+
 # berth_tests(<layer> SOURCES <file>... LIBRARIES <library>... [PROPERTIES <name> <value>...])
 #
 # One test program a layer.

@@ -25,3 +25,6 @@ file(CONFIGURE OUTPUT page_template.cpp @ONLY CONTENT [[
 #pragma GCC diagnostic ignored "-Woverlength-strings"
 const char* berth::page_template() { return R"berth_page(@PAGE@)berth_page"; }
 ]])
+# Its pragma must not reach other files.
+set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/page_template.cpp
+                            PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -26,6 +26,8 @@ endfunction()
 # does it once for all of them. The release preset does without: clang-tidy reads its commands, and
 # when optimising with them GCC 12 raises false warnings about its own string.
 function(berth_precompile target group)
+  # Some libraries bring this flag, and GCC refuses headers that were precompiled without it.
+  target_compile_options(${target} PRIVATE -pthread)
   get_property(owner GLOBAL PROPERTY berth_precompiled_${group})
   if(owner)
     target_precompile_headers(${target} REUSE_FROM ${owner})

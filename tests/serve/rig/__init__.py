@@ -19,6 +19,8 @@ Run a file with Debian's Python, from the repository's root. It reads these vari
     BERTH_PROGRAM        the program; build/release/bin/berth by default
     BERTH_SHARED_PLANE   a folder in which scripts/control-plane runs; otherwise it starts its own
     BERTH_DATA           the folder that holds crds/; ../shared/data by default
+    BERTH_SEED           of the random tests; 1 by default
+    BERTH_LENGTH         they run so many times as long
 """
 
 from .api import Api, Refused

@@ -29,6 +29,12 @@ def answer(status, retry_after=None):
     return lambda request: Reply(status, json.dumps(body).encode(), headers)
 
 
+def expire(request):
+    """Ends a watch as the server does when its version is too old."""
+    event = {"type": "ERROR", "object": {"kind": "Status", "code": 410, "reason": "Expired"}}
+    return Reply(200, json.dumps(event).encode() + b"\n", {})
+
+
 def drop(request):
     """The connection breaks before the server has seen the request."""
 

@@ -69,8 +69,7 @@ class Plane:
 
     @contextlib.contextmanager
     def crds(self):
-        """Volcano's and scheduler-plugins'. The server holds each write to a new kind for two
-        seconds at first, so install them for a whole class of tests."""
+        """Volcano's and scheduler-plugins'."""
         folder = Path(os.environ.get("BERTH_DATA", ROOT / "../shared/data")) / "crds"
         if not folder.exists():
             raise unittest.SkipTest("the CRDs are not under $BERTH_DATA")
@@ -84,9 +83,16 @@ class Plane:
                 plural = spec["names"]["plural"]
                 eventually(lambda: self.api.ask("GET", f"{root}/{plural}")[0] == 200
                            and plural in str(self.api.find(root)), plural)
+                self._backdate(f"{DEFINITIONS}/{plural}.{spec['group']}/status")
             yield
         finally:
             paths = [f"{DEFINITIONS}/{definition['metadata']['name']}" for definition in made]
             for path in paths:
                 self.api.remove(path)
             eventually(lambda: not any(map(self.api.find, paths)), "the CRDs to go")
+
+    def _backdate(self, path):
+        """The server delays the making of each object whose kind is under five seconds old."""
+        conditions = [{**condition, "lastTransitionTime": "2020-01-01T00:00:00Z"}
+                      for condition in self.api.get(path)["status"]["conditions"]]
+        self.api.patch(path, {"status": {"conditions": conditions}})

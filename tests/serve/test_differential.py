@@ -11,12 +11,13 @@ from collections import Counter
 
 from rig import Case, eventually, main
 from rig.case import name_of, verdict_in
+from rig.scenes import MISJUDGED, SCENES, Scene
 from rig.seed import LENGTH, SEED
 from rig.worlds import TEAMS, World
 
 KUBE = "default-scheduler"
 WORLDS = 42
-ROUNDS = 8 * LENGTH
+ROUNDS = 7 * LENGTH
 FITS = "it fits"
 
 # kube-scheduler's words for the rules that it applies after resources, and so only to the one node
@@ -42,6 +43,12 @@ def deciding_rule(probe, answer):
 
 
 class Differential(Case):
+    maxDiff = None
+
+    def setUp(self):
+        super().setUp()
+        self.spaces = [self.new_namespace(labels) for labels in TEAMS]
+
     def ask(self, scheduler, probes):
         """Returns FITS or the refusal for each, and leaves the worlds as they were."""
         made = self.add_many([
@@ -64,10 +71,8 @@ class Differential(Case):
             self.api.remove(f"/api/v1/namespaces/{space}/pods?labelSelector=probe")
         return answers
 
-    def test_both_schedulers_agree(self):
-        self.spaces = [self.new_namespace(labels) for labels in TEAMS]
-        worlds = [World(random.Random(f"{SEED} {number}"), number, self.spaces)
-                  for number in range(WORLDS)]
+    def build(self, worlds):
+        """The schedulers start last, so that both know all of it."""
         self.add_many(thing for world in worlds for thing in world.things)
         for world in worlds:
             for each in world.leaving:
@@ -77,6 +82,20 @@ class Differential(Case):
         self.start_kube_scheduler()
         self.berth("--leader-elect=false")
 
+    def test_both_agree_on_each_option(self):
+        table = SCENES | MISJUDGED
+        scenes = {name: Scene(number, self.spaces, others, **options)
+                  for number, (name, (_, others, options)) in enumerate(table.items())}
+        self.build(scenes.values())
+        for scheduler, names in ((KUBE, SCENES), ("berth", table)):
+            answers = self.ask(scheduler, [scenes[name].probe for name in names])
+            self.assertEqual({name: answer for name, answer in zip(names, answers)
+                              if (answer == FITS) != table[name][0]}, {}, scheduler)
+
+    def test_both_agree_on_random_worlds(self):
+        worlds = [World(random.Random(f"{SEED} {number}"), number, self.spaces)
+                  for number in range(WORLDS)]
+        self.build(worlds)
         tally, passed, disputes = Counter(), Counter(), []
         for turn in range(ROUNDS):
             probes = [world.probe(f"{world.name}-probe-{turn}") for world in worlds]

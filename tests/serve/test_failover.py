@@ -6,6 +6,7 @@ import signal
 from rig import eventually, gang, main, node, pod, resource, throughout
 from rig.fault_case import A_WHILE, ALONE, FaultCase, foreign, nodes
 from rig.faults import LEASE, WRITES, answer, binds, watches
+from rig.objects import URGENT
 
 
 class Crashes(FaultCase):
@@ -23,8 +24,7 @@ class Crashes(FaultCase):
     def test_the_next_process_finishes_a_start_ahead_of_older_pods(self):
         gates = [{"name": "test/gate"}]
         self.crash_in_a_start(
-            resource("scheduling.k8s.io/v1", "PriorityClass", "urgent", value=1000),
-            pod("a-old", 8, schedulingGates=gates),
+            URGENT, pod("a-old", 8, schedulingGates=gates),
             pod("a-urgent", 8, schedulingGates=gates, priorityClassName="urgent"))
         for name in ("a-old", "a-urgent"):
             self.api.patch(self.path_of(name), {"spec": {"schedulingGates": None}})
@@ -72,7 +72,7 @@ class Replicas(FaultCase):
         self.add(*nodes(4))
         standby_proxy = self.new_proxy()
         leader = self.proxied("--lease-duration", "10m")
-        standby = self.berth("--lease-duration", "3s", kubeconfig=standby_proxy.kubeconfig,
+        standby = self.berth("--lease-duration", "6s", kubeconfig=standby_proxy.kubeconfig,
                              until="ready")
         held = self.proxy.hold(binds(), after=1)
         self.add(*gang("g", 3, gpus=8))
@@ -101,9 +101,8 @@ class Replicas(FaultCase):
         self.proxy.stall(watches("pods"))
         heir.await_message("leading")
         self.await_bound("bait")
-        stood_by = len(sleeper.said("standing by"))
         sleeper.resume()
-        sleeper.await_message("standing by", times=stood_by + 1)
+        eventually(lambda: not sleeper.claims_to_lead(), "it to stand by")
         throughout(A_WHILE, lambda: not self.proxy.sent(f"{WRITES}(?!.*{LEASE})"), "its silence")
         self.assertEqual(sleeper.metric("berth_leader"), 0)
 
@@ -119,7 +118,7 @@ class Replicas(FaultCase):
         self.add(node("n1"), pod("bait", 8), pod("marker", 0, schedulingGates=gates))
         # This one holds the Lease, and places nothing.
         leader = self.berth("--lease-duration", "10m", "--scheduler-name", "other")
-        self.proxied("--lease-duration", "3s", until="ready")
+        self.proxied("--lease-duration", "6s", until="ready")
         self.proxy.stall(watches("pods"))
         self.add(foreign("taker", on="n1"))
         self.api.patch(self.path_of("marker"), {"spec": {"schedulingGates": None}})
@@ -127,12 +126,18 @@ class Replicas(FaultCase):
         self.await_bound("marker")
         self.await_verdict("bait")
 
+    def end_term(self, berth):
+        """Fails its renewals for longer than it trusts a Lease of two seconds."""
+        outage = self.proxy.on(LEASE, answer(503))
+        first = self.await_hit(outage)
+        eventually(lambda: outage.hits[-1].at > first.at + 4 / 3 and not berth.claims_to_lead(),
+                   "berth to stand by")
+        return outage
+
     def test_a_leader_that_cannot_renew_stops_and_later_goes_on(self):
         self.add(node("n1"))
         berth = self.proxied("--lease-duration", "2s")
-        stood_by = len(berth.said("standing by"))
-        outage = self.proxy.on(LEASE, answer(503))
-        berth.await_message("standing by", times=stood_by + 1)
+        outage = self.end_term(berth)
         self.add(pod("p"))
         throughout(A_WHILE, lambda: not self.proxy.sent(binds()), "its silence")
         outage.lift()
@@ -143,11 +148,8 @@ class Replicas(FaultCase):
         doubt = self.proxy.on(binds("z-late"), answer(504))
         berth = self.proxied("--lease-duration", "2s", "--bind-timeout", "10m")
         self.await_hit(doubt)
-        stood_by = len(berth.said("standing by"))
-        outage = self.proxy.on(LEASE, answer(503))
-        berth.await_message("standing by", times=stood_by + 1)
-        self.add(resource("scheduling.k8s.io/v1", "PriorityClass", "urgent", value=1000),
-                 pod("a-rival", 8, priorityClassName="urgent"))
+        outage = self.end_term(berth)
+        self.add(URGENT, pod("a-rival", 8, priorityClassName="urgent"))
         outage.lift()
         self.await_verdict("a-rival")
         self.assertEqual(doubt.hits[0].forward().status, 201)
@@ -159,7 +161,7 @@ class Replicas(FaultCase):
     def test_lessons_survive_a_failover(self):
         self.add(node("n1"), pod("early", 3, cpu="1237m"))
         first = self.berth("--lease-duration", "10m")
-        second = self.berth("--lease-duration", "3s", until="ready")
+        second = self.berth("--lease-duration", "6s", until="ready")
         self.await_bound("early")
         self.remove("early")
         first.stop()

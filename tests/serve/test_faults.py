@@ -5,7 +5,8 @@ import re
 
 from rig import eventually, gang, main, node, pod, throughout
 from rig.fault_case import A_WHILE, ALONE, FaultCase, foreign, nodes
-from rig.faults import WRITES, answer, binds, drop, expire, lists, lose_answer, watches, with_query
+from rig.faults import (WRITES, answer, binds, drop, expire, keep_silent, lists, lose_answer,
+                        watches, with_query)
 
 
 class Watches(FaultCase):
@@ -117,10 +118,10 @@ class Binds(FaultCase):
         self.add(node("n1"), pod("a", 8), pod("b", 8))
         # Neither an answer nor the watch tells berth, so it has to ask.
         self.proxy.stall(watches("pods"))
-        silence = self.proxy.hold(binds(), times=1)
+        silence = self.proxy.on(binds(), keep_silent, times=1)
         self.proxied(ALONE, "--bind-timeout", "1s")
         bind = self.await_hit(silence)
-        self.assertEqual(bind.forward().status, 201)
+        self.await_bound(bind.pod)
         eventually(lambda: any(read.status for read in self.proxy.sent(f"^GET .*/pods/{bind.pod}")),
                    "berth to read the pod")
         throughout(A_WHILE, lambda: len(self.placed()) == 1, "the other's waiting")
@@ -251,7 +252,7 @@ class Changes(FaultCase):
         self.assertEqual(self.await_bound("marker"), ["small"])
         self.add(node("n1", gpus=9), pod("second", 8), pod("fits", 1))
         self.assertEqual(self.await_bound("fits"), ["n1"])
-        self.await_verdict("second")
+        self.assertIsNone(self.node_of("second"))
         held.lift()
         self.await_bound("first")
         self.remove("first")

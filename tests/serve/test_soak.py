@@ -52,12 +52,8 @@ class Soak(Case):
                                   until="listening"), proxy)
 
     def leader(self, but=None):
-        def leads(replica):
-            terms = [entry["message"] for entry in replica.berth.log
-                     if entry["message"] in ("leading", "standing by")]
-            return replica is not but and terms[-1:] == ["leading"]
-
-        return eventually(lambda: next(filter(leads, self.replicas), None), "a leader")
+        return eventually(lambda: [replica for replica in self.replicas if replica is not but
+                                   and replica.berth.claims_to_lead()], "a leader")[0]
 
     def storm(self):
         blows = [self.kill, self.pause, self.hand_over, self.restart_server]

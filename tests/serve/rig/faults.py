@@ -5,6 +5,7 @@ import re
 import time
 
 from .proxy import Reply
+from .waiting import PATIENCE
 
 WRITES = r"^(?!GET )"
 LEASE = r"/leases\b"
@@ -42,6 +43,12 @@ def drop(request):
 def lose_answer(request):
     """The connection breaks after the server has acted."""
     request.forward()
+
+
+def keep_silent(request):
+    """The server acts, and berth is left to give up waiting."""
+    request.forward()
+    time.sleep(PATIENCE)
 
 
 def delay(seconds):

@@ -11,6 +11,9 @@ def resource(api_version, kind, name, labels=None, annotations=None, namespace=N
     return {"apiVersion": api_version, "kind": kind, "metadata": metadata, **fields}
 
 
+URGENT = resource("scheduling.k8s.io/v1", "PriorityClass", "urgent", value=1000)
+
+
 def amounts(gpus, cpu, memory, others):
     wanted = {GPU: gpus, "cpu": cpu, "memory": memory, **(others or {})}
     return {name: str(amount) for name, amount in wanted.items() if amount}

@@ -54,6 +54,11 @@ class Berth:
         assert len(self.said(message)) >= times, f"berth ended before it logged {message!r}"
         return self.said(message)[times - 1]
 
+    def claims_to_lead(self):
+        """By the last that its log says of that."""
+        return [entry["message"] for entry in self.log
+                if entry["message"] in ("leading", "standing by")][-1:] == ["leading"]
+
     def http(self, path):
         """The status and the text."""
         address = self.await_message("listening")["address"]

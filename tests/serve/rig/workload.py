@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 
 from .amounts import allocatable, holds_room, request
 from .case import name_of
-from .objects import gang, node, pod, resource
+from .objects import URGENT, gang, node, pod
 
 NODES = [f"n{number}" for number in range(8)]
 # About twice what the nodes hold, so that some always wait.
@@ -53,8 +53,7 @@ class Workload:
         self.case, self.random = case, random
         self._serial = itertools.count()
         self._templates = {}
-        case.add(resource("scheduling.k8s.io/v1", "PriorityClass", "urgent", value=1000),
-                 *map(self.node, NODES))
+        case.add(URGENT, *map(self.node, NODES))
 
     def node(self, name):
         return node(name, cpu=32, labels={"zone": "ab"[NODES.index(name) % 2]},

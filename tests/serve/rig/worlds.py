@@ -79,13 +79,13 @@ class World:
         taints = [{"key": "reserved", "value": self.pick("a", "b"),
                    "effect": self.pick("NoSchedule", "NoExecute", "PreferNoSchedule")}]
         return node(name, gpus=self.pick(4, 8), cpu=self.pick(4, 8), memory="8Gi",
-                    resources=self.pins[name], labels=dict(self.some(labels.items(), 0.92)),
+                    resources=self.pins[name], labels=dict(self.some(labels.items(), 0.88)),
                     taints=self.some(taints, 0.3 * is_marked),
                     unschedulable=self.chance(0.15 * is_marked))
 
     def csi_node(self, name):
         return resource("storage.k8s.io/v1", "CSINode", name, spec={"drivers": [
-            {"name": driver, "nodeID": name, "allocatable": {"count": self.pick(1, 2, 3)}}
+            {"name": driver, "nodeID": name, "allocatable": {"count": self.pick(1, 1, 2, 3)}}
             for driver in self.some(DRIVERS, 0.85)]})
 
     def claim(self, mode="ReadWriteOnce"):
@@ -131,10 +131,11 @@ class World:
         where = self.pick(*self.pins)
         made = self.plain_pod(name, resources=self.pins[where])
         odds = {
-            "nodes": {"requests": 0.5, "ports": 0.35, "selector": 0.15, "node_affinity": 0.2,
-                      "tolerations": 0.3},
+            "nodes": {self.pick("requests", "requests", "ports", "ports", "selector",
+                                "node_affinity", "tolerations"): 1},
             "affinity": {"affinity": 0.55, "anti_affinity": 0.45},
-            "spread": {"spread": 1, "selector": 0.15, "node_affinity": 0.1, "tolerations": 0.2},
+            "spread": {"spread": 1,
+                       self.pick("selector", "node_affinity", "tolerations"): 0.5},
             "volumes": {"volumes": 1},
             "all": dict.fromkeys(["requests", "ports", "selector", "tolerations", "affinity",
                                   "anti_affinity", "spread", "volumes"], 0.25)}[self.theme]
@@ -147,11 +148,11 @@ class World:
 
     def add_volumes(self, made):
         self.mount(made, self.random.sample(self.free_claims, self.pick(1, 1, 2))
-                   + self.some(self.exclusive_claims, 0.25))
+                   + self.some(self.exclusive_claims, 0.15))
 
     def add_requests(self, spec):
         def sized(name, **fields):
-            return container(name, self.pick(0, 1, 2), self.pick(0, "500m", 1, "1500m", 2),
+            return container(name, self.pick(0, 1, 2), self.pick(0, "500m", "1500m", 2, 3),
                              self.pick(0, "1Gi", "2G"), **fields)
 
         spec["containers"].append(sized("second"))
@@ -160,8 +161,8 @@ class World:
 
     def add_ports(self, spec):
         holder = self.pick(spec["containers"][0], *spec.get("initContainers", [])[:1])
-        holder["ports"] = [{"containerPort": 80, "hostPort": self.pick(80, 80, 80, 81),
-                            "protocol": self.pick("TCP", "TCP", "TCP", "UDP"),
+        holder["ports"] = [{"containerPort": 80, "hostPort": self.pick(*[80] * 7, 81),
+                            "protocol": self.pick(*["TCP"] * 7, "UDP"),
                             "hostIP": self.pick("", "0.0.0.0", "192.0.2.1", "192.0.2.2")}]
 
     def add_selector(self, spec):
@@ -204,9 +205,10 @@ class World:
                 each["mismatchLabelKeys"] = each.pop("matchLabelKeys")
             each["namespaces"] = self.some(self.spaces, 0.5) if self.chance(0.35) else []
             if self.chance(0.4):
+                # None is negative: see MISJUDGED in scenes.py.
                 each["namespaceSelector"] = self.pick(
                     {}, {"matchLabels": {"team": "red"}},
-                    {"matchExpressions": [term("stage", "DoesNotExist")]})
+                    {"matchExpressions": [term("stage", "Exists")]})
         return terms
 
     def add_affinity(self, spec):

@@ -41,15 +41,15 @@ class Soak(Case):
             self.drain()
             self.fill()
             self.assertEqual(self.checker.overcommits(), [], f"seed {SEED}")
-        print(f"seed {SEED}: {len(self.checker.binds())} binds, {dict(self.weather.tally)}",
-              file=sys.stderr)
+        binds = len(self.checker.binds())
+        print(f"seed {SEED}: {binds} binds, {dict(self.weather.tally)}", file=sys.stderr)
 
     def new_replica(self):
         proxy = self.new_proxy()
         self.weather.govern(proxy)
-        return Replica(self.berth("--lease-duration", "2s", "--gang-timeout", "1s",
-                                  "--bind-timeout", "1s", kubeconfig=proxy.kubeconfig,
-                                  until="listening"), proxy)
+        flags = ["--lease-duration", "2s", "--gang-timeout", "1s", "--bind-timeout", "1s",
+                 *self.random.choice([[], ["--preempt", "--min-run-time", "0s"]])]
+        return Replica(self.berth(*flags, kubeconfig=proxy.kubeconfig, until="listening"), proxy)
 
     def leader(self, but=None):
         return eventually(lambda: [replica for replica in self.replicas if replica is not but

@@ -2,7 +2,7 @@ find_package(benchmark REQUIRED)
 find_package(Boost REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
-foreach(name decisions densest links objects packing spans readers rules waits)
+foreach(name decisions densest links objects packing spans readers rules uneven waits)
   add_executable(bench_${name} ${name}.cpp)
   target_include_directories(bench_${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
   target_link_libraries(bench_${name} PRIVATE berth::formats fmt::fmt)

@@ -22,6 +22,32 @@ constexpr int kRoundedDigits = 4;
 constexpr std::size_t kMostPooledSets = 64;
 constexpr std::size_t kMostPoolsToSplit = 64;
 constexpr std::size_t kLeastPooledNodes = 4;
+/// Amounts that differ by no more than one part in so many are of one kind. That is far less than a
+/// memory module, and far more than firmware and kernels set aside on one machine and not the next.
+constexpr std::int64_t kPartsOfOneKind = 1024;
+
+/// Lowers `part(capacity)` of each to the least of the amounts that are nearly the same.
+template <class Part>
+void level_down(IdVector<NodeId, Resources>& capacities, Part part) {
+  std::vector<std::int64_t*> amounts;
+  amounts.reserve(capacities.size());
+  for (Resources& capacity : capacities) amounts.push_back(&part(capacity).count);
+  std::ranges::sort(amounts, {}, [](const std::int64_t* amount) { return *amount; });
+  for (std::size_t i = 1; i < amounts.size(); ++i) {
+    const std::int64_t least = *amounts[i - 1];
+    if (*amounts[i] - least <= least / kPartsOfOneKind) *amounts[i] = least;
+  }
+}
+
+IdVector<NodeId, Resources> nominal_capacities(const Cluster& cluster) {
+  IdVector<NodeId, Resources> capacities;
+  for (const Node& node : cluster.nodes) capacities.add(node.capacity);
+  level_down(capacities, [](Resources& it) -> Bytes& { return it.memory; });
+  for (std::size_t i = 0; i < cluster.resource_names.size(); ++i) {
+    level_down(capacities, [i](Resources& it) -> Count& { return it.named.at(i); });
+  }
+  return capacities;
+}
 
 bool allows(const Constraint& constraint, const Cluster& cluster, NodeId node) {
   return (!constraint.nodes || constraint.nodes->contains(node)) &&
@@ -78,6 +104,7 @@ Catalog::Catalog(const Cluster& cluster)
       pools_(cluster.nodes.empty() ? 0 : 1),
       pool_of_(cluster.nodes.size()),
       kind_of_(cluster.nodes.size()),
+      nominal_(nominal_capacities(cluster)),
       lookup_(std::make_unique<Lookup>()) {
   split_pools([&](NodeId node) { return cluster[node].gpu_memory.count; });
   sort_into_kinds();
@@ -149,16 +176,15 @@ void Catalog::sort_into_kinds() {
   for (const NodeId id : kind_of_.ids()) {
     const Node& node = cluster_[id];
     Chooser* chooser = lookup_->chooser_for(node.links.get());
-    const auto [kind, is_new] =
-        known.try_emplace({pool_of_[id], node.gpus, node.capacity, chooser});
+    const auto [kind, is_new] = known.try_emplace({pool_of_[id], node.gpus, nominal_[id], chooser});
     if (is_new) {
       const bool irregular =
           chooser != nullptr && node.gpus <= kMostGpusInSet && chooser->is_irregular();
-      kind->second =
-          kinds_.add({pool_of_[id], node.gpus, node.capacity, 0, id, chooser, irregular});
+      kind->second = kinds_.add({pool_of_[id], node.gpus, nominal_[id], 0, id, chooser, irregular});
     }
     kind_of_[id] = kind->second;
     ++kinds_[kind->second].nodes;
+    if (node.capacity != nominal_[id]) kinds_[kind->second].larger.push_back(id);
   }
 }
 

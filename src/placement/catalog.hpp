@@ -23,10 +23,12 @@ struct Pool {
   NodeId sample{};
 };
 
-/// Nodes of one pool with the same capacity and links: interchangeable whenever equally loaded.
+/// Nodes of one pool with the same links and all but the same capacity: machines of one model often
+/// report a few KiB more or less. They are priced alike, and each is still filled to its own limit.
 struct Kind {
   PoolId pool{};
   int gpus = 0;
+  /// No node of the kind has less.
   Resources capacity{};
   int nodes = 0;
   /// Stands for all of them.
@@ -36,6 +38,8 @@ struct Kind {
   /// Its links differ, so that which GPUs are free is part of a node's state. Never so for a node
   /// of more than `kMostGpusInSet`.
   bool irregular = false;
+  /// Those of its nodes that have more than `capacity`.
+  std::vector<NodeId> larger{};
 };
 
 /// The GPUs and constraint of a request, worked out for each pool.
@@ -119,6 +123,8 @@ class Catalog {
   IdVector<KindId, Kind> kinds_;
   IdVector<NodeId, PoolId> pool_of_;
   IdVector<NodeId, KindId> kind_of_;
+  /// The `capacity` of each node's kind.
+  IdVector<NodeId, Resources> nominal_;
   std::deque<Need> needs_;
   std::deque<Ask> asks_;
   std::unique_ptr<Lookup> lookup_;

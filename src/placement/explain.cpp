@@ -27,7 +27,7 @@ std::string_view lack(Obstacle obstacle, const Crew& crew) {
     case Obstacle::kMemory:
       return "short of memory";
     case Obstacle::kNamedResource:
-      return "short of a named resource";
+      return "short of ";
     case Obstacle::kPort:
       return "with its host port in use";
     case Obstacle::kAntiAffinity:
@@ -53,7 +53,7 @@ const NodeSet* own_nodes(const Crew& crew) {
 /// What each node can do for one crew.
 class Census {
  public:
-  explicit Census(const Crew& crew) : crew_(crew) {}
+  Census(const Cluster& cluster, const Crew& crew) : cluster_(cluster), crew_(crew) {}
 
   void count(const NodeState& state, std::int64_t nodes) {
     const Obstacle obstacle = state.obstacle_to(*crew_.ask);
@@ -61,12 +61,16 @@ class Census {
       fenced_ += nodes;
       return;
     }
-    nodes_[obstacle] += nodes;
+    std::string_view resource;
+    if (obstacle == Obstacle::kNamedResource) {
+      resource = cluster_.resource_names.at(first_short(state.free, crew_.ask->resources));
+    }
+    nodes_[{obstacle, resource}] += nodes;
     room_ += nodes * state.room_for(*crew_.ask, crew_.workers);
   }
 
   void refuse(Obstacle obstacle, std::int64_t nodes) {
-    if (nodes > 0) nodes_[obstacle] += nodes;
+    if (nodes > 0) nodes_[{obstacle, {}}] += nodes;
   }
   void count_seated(int workers) { room_ += workers; }
 
@@ -76,8 +80,9 @@ class Census {
   std::string words() const {
     std::vector<std::string> parts;
     parts.reserve(nodes_.size());
-    for (const auto& [obstacle, nodes] : nodes_) {
-      parts.push_back(fmt::format("{} {}", counted(nodes, "node"), lack(obstacle, crew_)));
+    for (const auto& [cause, nodes] : nodes_) {
+      parts.push_back(
+          fmt::format("{} {}{}", counted(nodes, "node"), lack(cause.first, crew_), cause.second));
     }
     if (fenced_ > 0) parts.push_back(counted(fenced_, "node") + " reserved");
     if (crew_.workers == 1) return fmt::format("{}", fmt::join(parts, ", "));
@@ -86,62 +91,83 @@ class Census {
   }
 
  private:
+  const Cluster& cluster_;
   Crew crew_;
-  std::map<Obstacle, std::int64_t> nodes_;
+  /// By obstacle and, for a named resource, its name.
+  std::map<std::pair<Obstacle, std::string_view>, std::int64_t> nodes_;
   std::int64_t fenced_ = 0;
   std::int64_t room_ = 0;
 };
 
 template <class CountNodes>
-std::string explain_shortage(std::span<const Crew> crews, CountNodes count_nodes) {
+std::string explain_shortage(const Cluster& cluster, std::span<const Crew> crews,
+                             CountNodes count_nodes) {
+  if (cluster.nodes.empty()) return "the cluster has no nodes";
   for (const Crew& crew : crews) {
-    Census census(crew);
+    Census census(cluster, crew);
     count_nodes(census);
     if (census.is_short()) return census.words();
   }
   return "room for each kind of worker, but not for all together";
 }
 
+/// Calls `visit(state, nodes)` for the crew's own nodes or else all, as they would be with nothing
+/// on them, while it returns true.
+template <class Visit>
+void for_each_empty(const Catalog& catalog, const Crew& crew, Visit visit) {
+  const auto visit_one = [&](NodeId node) {
+    NodeState state = empty_state(catalog.kinds()[catalog.kind_of()[node]]);
+    state.free = catalog.cluster()[node].capacity;
+    return visit(state, 1);
+  };
+  bool goes_on = true;
+  if (const NodeSet* nodes = own_nodes(crew)) {
+    nodes->for_each([&](NodeId node) { goes_on = goes_on && visit_one(node); });
+    return;
+  }
+  for (auto kind = catalog.kinds().begin(); kind != catalog.kinds().end() && goes_on; ++kind) {
+    const NodeState least = empty_state(*kind);
+    // What rules out the least node before its memory is read rules out the rest.
+    const Obstacle obstacle = least.obstacle_to(*crew.ask);
+    const bool are_alike = obstacle != Obstacle::kNone && obstacle < Obstacle::kMemory;
+    const std::span<const NodeId> others =
+        std::span(kind->larger).first(are_alike ? 0 : kind->larger.size());
+    const std::int64_t nodes = kind->nodes - std::ssize(others);
+    goes_on = (nodes == 0 || visit(least, nodes)) && std::ranges::all_of(others, visit_one);
+  }
+}
+
 }  // namespace
 
 std::int64_t room_when_empty(const Catalog& catalog, const Crew& crew) {
   std::int64_t room = 0;
-  if (const NodeSet* nodes = own_nodes(crew)) {
-    nodes->for_each([&](NodeId node) {
-      const Kind& kind = catalog.kinds()[catalog.kind_of()[node]];
-      room += empty_state(kind).room_for(*crew.ask, crew.workers - room);
-    });
-    return room;
-  }
-  for (const Kind& kind : catalog.kinds()) {
-    room += kind.nodes * empty_state(kind).room_for(*crew.ask, crew.workers);
-    if (room >= crew.workers) return crew.workers;
-  }
-  return room;
+  for_each_empty(catalog, crew, [&](const NodeState& state, std::int64_t nodes) {
+    room += nodes * state.room_for(*crew.ask, crew.workers);
+    return room < crew.workers;
+  });
+  return std::min<std::int64_t>(room, crew.workers);
 }
 
 std::string explain_never(const Catalog& catalog, std::span<const Crew> crews) {
-  return explain_shortage(crews, [&](Census& census) {
-    const NodeSet* nodes = own_nodes(census.crew());
-    if (nodes == nullptr) {
-      for (const Kind& kind : catalog.kinds()) census.count(empty_state(kind), kind.nodes);
-      return;
+  return explain_shortage(catalog.cluster(), crews, [&](Census& census) {
+    if (const NodeSet* nodes = own_nodes(census.crew())) {
+      census.refuse(Obstacle::kConstraint, std::ssize(catalog.kind_of()) - std::ssize(*nodes));
     }
-    census.refuse(Obstacle::kConstraint, std::ssize(catalog.kind_of()) - std::ssize(*nodes));
-    nodes->for_each([&](NodeId node) {
-      census.count(empty_state(catalog.kinds()[catalog.kind_of()[node]]), 1);
+    for_each_empty(catalog, census.crew(), [&](const NodeState& state, std::int64_t nodes) {
+      census.count(state, nodes);
+      return true;
     });
   });
 }
 
 std::string explain_wait(const Ledger& ledger, std::span<const Crew> crews) {
-  return explain_shortage(crews, [&](Census& census) {
+  return explain_shortage(ledger.catalog().cluster(), crews, [&](Census& census) {
     ledger.index().for_each([&](const Cohort& c) { census.count(c.state, c.size()); });
   });
 }
 
 std::string explain_refusal(const Ledger& ledger, const Crew& crew, int seated) {
-  Census census(crew);
+  Census census(ledger.catalog().cluster(), crew);
   census.count_seated(seated);
   const Terms* terms = crew.ask->terms;
   for (const NodeId node : ledger.catalog().kind_of().ids()) {

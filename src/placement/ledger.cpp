@@ -57,7 +57,8 @@ Ledger::Ledger(const Cluster& cluster)
       index_(cluster.nodes.size()),
       journal_(cluster.nodes.size()) {
   for (const Node& node : cluster.nodes) {
-    accounts_.add({{node.capacity, decltype(Room::gpus)(node.gpus, kWholeGpu)}});
+    const Kind& its = kind(static_cast<NodeId>(accounts_.size()));
+    accounts_.add({Room::of(node), node.capacity.memory - its.capacity.memory});
   }
   refile_all();
 }
@@ -98,6 +99,10 @@ void Ledger::change(const Seat& seat, int sign) {
 
 void Ledger::apply(const Seat& seat, int sign) {
   Account& account = accounts_[seat.node];
+  for (const auto gpu : seat.gpus) {
+    const Share before = account.gpus[gpu];
+    overbooked_ += std::min(before, {}) - std::min(before + sign * seat.share, {});
+  }
   account.add(seat, sign);
   if (Terms* terms = seat.ask->terms) sign < 0 ? terms->apply(seat.node) : terms->undo(seat.node);
   allocated_ -= sign * seat.gpu_volume();
@@ -119,6 +124,7 @@ void Ledger::refile(NodeId node) {
   state.pool = its.pool;
   state.layout = its.irregular ? its.chooser->canonical(set_of(whole_gpus(account.gpus))) : 0;
   state.free = account.free;
+  state.surplus = account.surplus;
   state.tenants = account.tenants;
   state.fenced = account.fenced;
   state.tenant_sizes = 0;

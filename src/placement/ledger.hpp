@@ -39,6 +39,9 @@ struct Room {
   /// By device number.
   absl::InlinedVector<Share, 8> gpus{};
 
+  /// With nothing on it.
+  static Room of(const Node& node) { return {node.capacity, decltype(gpus)(node.gpus, kWholeGpu)}; }
+
   Share free_gpu() const;
   /// `sign` is -1 to take the seat and +1 to give it back.
   void add(const Seat& seat, int sign);
@@ -100,11 +103,14 @@ class Ledger {
   /// The same, if `free` were free of the node's GPUs.
   double shortfall(NodeId node, std::span<const Share> free, int gpus) const;
   Share allocated_gpu() const { return allocated_; }
+  /// What is taken of GPUs beyond the whole of each.
+  Share overbooked_gpu() const { return overbooked_; }
   /// On all fenced nodes together.
   Share fenced_free_gpu() const { return fenced_free_; }
 
  private:
   struct Account : Room {
+    Bytes surplus{};
     int tenants = 0;
     bool fenced = false;
     /// How many tenants have each `size_bit`.
@@ -122,6 +128,7 @@ class Ledger {
   Journal journal_;
   IdVector<NodeId, Account> accounts_;
   Share allocated_;
+  Share overbooked_;
   Share fenced_free_;
   int open_transactions_ = 0;
   std::vector<std::pair<Seat, int>> undo_;

@@ -243,6 +243,29 @@ bool NodePlacer::seat_by_policy(std::span<const Crew> crews, Placement& placemen
   return true;
 }
 
+bool NodePlacer::promise_holds(JobId job) {
+  return has_room_for_promise(job) && rules_admit_promise(job);
+}
+
+bool NodePlacer::has_room_for_promise(JobId job) const {
+  absl::btree_map<NodeId, Room> rooms;
+  return std::ranges::all_of(promised(job), [&](const Seat& seat) {
+    const auto [entry, is_new] = rooms.try_emplace(seat.node);
+    Room& room = entry->second;
+    if (is_new) {
+      room = Room::of(ledger_.catalog().cluster()[seat.node]);
+      for (const auto [tenant, rank] : tenancy_.on(seat.node)) {
+        if (!tenancy_.is_lifted(tenant)) room.add(tenancy_.of(tenant)[rank], -1);
+      }
+    }
+    const bool fits =
+        shortage(room.free, seat.ask->resources) == Obstacle::kNone &&
+        std::ranges::all_of(seat.gpus, [&](auto gpu) { return room.gpus[gpu] >= seat.share; });
+    room.add(seat, -1);
+    return fits;
+  });
+}
+
 bool NodePlacer::is_promised_worse(JobId job, DemandId demand) const {
   const Placement& now = placement(job);
   const Placement& next = promises_[job];
@@ -318,6 +341,8 @@ std::optional<Clearing> NodePlacer::find_clearing(DemandId demand, Site open, Pr
 }
 
 void NodePlacer::observe(JobId job, DemandId demand, Placement placement) {
+  // An earlier job of this id may have been promised room, and never held it.
+  growth_.forget(job);
   auto* seat = placement.begin();
   for (const Crew& crew : crews(demand)) {
     const Ask* const ask = crew.ask;

@@ -48,6 +48,7 @@ class NodePlacer final : public Placer {
   Quota size(DemandId demand) const override { return demands_[demand].most; }
   Quota capacity() const override { return capacity_; }
   bool is_within_free(DemandId demand, Site open) const override;
+  bool is_overbooked() const override { return ledger_.overbooked_gpu() > Share{}; }
   bool has_room(DemandId demand, Site open) override;
   bool fits(DemandId demand, Site open) override;
   Blocker blocker(DemandId demand) override;
@@ -107,6 +108,8 @@ class NodePlacer final : public Placer {
   Site usable(Site open, DemandId demand);
   bool is_closer_with(Site open, DemandId demand);
   bool promise_plain(JobId job, DemandId demand, Site open);
+  /// Beside the jobs that hold room, whatever else is promised.
+  bool has_room_for_promise(JobId job) const;
   bool seat(JobId job, DemandId demand);
   bool seat_close(JobId job, DemandId demand, Placement& placement);
   std::optional<NodeId> choose_node(const Ask& ask, bool is_watched);
@@ -117,6 +120,7 @@ class NodePlacer final : public Placer {
   bool has_node_for(DemandId demand, Site open);
   bool picky_gang_fits(DemandId demand, Site open);
   bool promise_picky(JobId job, DemandId demand, Site open);
+  bool rules_admit_promise(JobId job);
   void set_promised(JobId job, bool promised);
   void count_chances(std::span<const Seat> seats);
 

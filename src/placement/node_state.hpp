@@ -49,6 +49,8 @@ struct NodeState {
   bool fenced = false;
   /// Below zero where more use was observed than the node has.
   Resources free{};
+  /// How much more memory the node has than its kind.
+  Bytes surplus{};
   /// What is free of each partly used GPU, smallest first.
   absl::InlinedVector<Share, 8> holes{};
 
@@ -70,11 +72,11 @@ struct NodeState {
   template <class Hash>
   friend Hash AbslHashValue(Hash hash, const NodeState& s) {
     return Hash::combine(std::move(hash), s.kind, s.pool, s.whole, s.tenants, s.layout,
-                         s.tenant_sizes, s.free, s.holes);
+                         s.tenant_sizes, s.free, s.surplus, s.holes);
   }
 };
 
-/// The state of a node of this kind with nothing on it.
+/// The state of the least node of this kind with nothing on it.
 inline NodeState empty_state(const Kind& kind) {
   const GpuSet layout = kind.irregular ? all_gpus(kind.gpus) : 0;
   return {.pool = kind.pool, .whole = kind.gpus, .layout = layout, .free = kind.capacity};
@@ -92,14 +94,18 @@ constexpr bool covers(Amount<Unit> free, Amount<Unit> asked) {
   return asked.count <= std::max<std::int64_t>(free.count, 0);
 }
 
+/// The position of the first named resource of which too little is free, or else their number.
+inline std::size_t first_short(const Resources& free, const Resources& asked) {
+  std::size_t i = 0;
+  while (i < asked.named.size() && covers(free.named[i], asked.named[i])) ++i;
+  return i;
+}
+
 /// The first resource, GPUs apart, of which too little is free.
 inline Obstacle shortage(const Resources& free, const Resources& asked) {
   if (!covers(free.cpu, asked.cpu)) return Obstacle::kCpu;
   if (!covers(free.memory, asked.memory)) return Obstacle::kMemory;
-  for (std::size_t i = 0; i < asked.named.size(); ++i) {
-    if (!covers(free.named[i], asked.named[i])) return Obstacle::kNamedResource;
-  }
-  return Obstacle::kNone;
+  return first_short(free, asked) < asked.named.size() ? Obstacle::kNamedResource : Obstacle::kNone;
 }
 
 }  // namespace berth

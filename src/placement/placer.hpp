@@ -72,6 +72,9 @@ class Placer {
   virtual Quota capacity() const = 0;
   /// Whether it would fit if all that is free were in one piece.
   virtual bool is_within_free(DemandId demand, Site open) const = 0;
+  /// Whether some room is taken twice: by use above capacity, or by a promise and a job that has
+  /// yet to leave. `is_within_free` then counts too little as free.
+  virtual bool is_overbooked() const = 0;
 
   /// Quick, and false only if `fits` is. It tries no seat, so a `Price` may ask it, with no site.
   virtual bool has_room(DemandId demand, Site open) = 0;
@@ -85,8 +88,9 @@ class Placer {
   virtual bool promise(JobId job, DemandId demand, Site open) = 0;
   /// Grows whenever a job comes to hold room in a way that may make another's rules come true.
   virtual std::int64_t chances() const = 0;
-  /// Whether the job's rules still admit it to the room that it was promised. The room is kept for
-  /// it, but its partners may leave, and others may tilt its spread.
+  /// Whether the job can take the room that it was promised, now that those in its way have left. A
+  /// job may have been observed there since, its partners may leave, and others may tilt its
+  /// spread.
   virtual bool promise_holds(JobId job) = 0;
   /// Whether a job that runs would be farther flung, or worse linked, in the room promised to it.
   virtual bool is_promised_worse(JobId job, DemandId demand) const = 0;

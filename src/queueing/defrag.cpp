@@ -78,10 +78,12 @@ std::optional<std::vector<JobId>> Defragmenter::attempt(JobId job, DemandId dema
 
 bool Defragmenter::is_movable(JobId id, Search& search) const {
   const Job& job = books_.jobs[id];
-  const auto is_active = [&](JobId member) { return books_.jobs[member].stage > Stage::kWaiting; };
+  const auto is_active = [&](JobId member) {
+    return books_.jobs[member].stage > Stage::kWaiting || books_.jobs[member].is_replacement;
+  };
   // A gang that has grown would have to move as one, and its members are not ours to start.
   if (job.stage != Stage::kRunning || !job.movable || job.gang || job.missing != 0 ||
-      std::ranges::any_of(job.members, is_active)) {
+      job.lost != Quota{} || std::ranges::any_of(job.members, is_active)) {
     return false;
   }
   if (job.moved && *job.moved + kWindow > books_.now) {

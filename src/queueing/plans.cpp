@@ -96,7 +96,7 @@ void Scheduler::carry_out_plans() {
   });
 }
 
-/// If its rules no longer admit the job to its room, it waits again.
+/// If the job can no longer take its room, it waits again.
 void Scheduler::keep_promise(JobId id) {
   if (books_.placer.promise_holds(id)) {
     propose(id);

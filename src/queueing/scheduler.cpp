@@ -142,6 +142,7 @@ std::span<const Decision> Scheduler::decide() {
   if (defragmenter_) defragmenter_->retries().clear_alarm();
   outlast_setbacks();
   carry_out_plans();
+  is_overbooked_ = books_.placer.is_overbooked();
   const std::size_t plans = plans_.size();
   room_freed_ |= has_new_chances();
   order_->dispatch(*this, std::exchange(room_freed_, false) || preemptor_ || defragmenter_);
@@ -164,15 +165,18 @@ std::optional<Time> Scheduler::alarm() const {
   return alarm;
 }
 
+bool Scheduler::is_within_free(DemandId demand, Site open) const {
+  return is_overbooked_ || books_.placer.is_within_free(demand, open);
+}
+
 bool Scheduler::might_start(DemandId demand, Site open) {
   if (preemptor_ && preemptor_->is_ready()) return true;
-  return books_.placer.is_within_free(demand, open) &&
-         (defragmenter_ || books_.placer.has_room(demand, open));
+  return is_within_free(demand, open) && (defragmenter_ || books_.placer.has_room(demand, open));
 }
 
 bool Scheduler::may_start(const Ticket& ticket, Access access) {
   Placer& placer = books_.placer;
-  if (placer.is_within_free(ticket.demand, access.open) &&
+  if (is_within_free(ticket.demand, access.open) &&
       books_.accounts.allows(books_.jobs[ticket.job].queue, placer.size(ticket.demand)) &&
       (placer.has_room(ticket.demand, access.open) || may_move(ticket, access))) {
     return true;

@@ -140,6 +140,7 @@ class Scheduler final : private Starter {
   bool file(JobId id);
   Job& step(JobId id, Stage from, Stage to);
   bool has_new_chances();
+  bool is_within_free(DemandId demand, Site open) const;
   void charge(JobId id);
   void refund(JobId id, bool finished);
   void enqueue(JobId id);
@@ -188,6 +189,8 @@ class Scheduler final : private Starter {
   std::uint64_t tickets_issued_ = 0;
   std::size_t waiting_ = 0;
   bool room_freed_ = false;
+  /// As `decide` began. A plan made since may put a start off, but only until the next call.
+  bool is_overbooked_ = false;
   /// The placer's, as of the last dispatch.
   std::int64_t chances_ = 0;
 };

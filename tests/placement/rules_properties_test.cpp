@@ -31,6 +31,7 @@ class RulesGame {
   Request request(int most_rules) {
     Request request = world.below(2) == 0 ? world.request() : Request{1, kWholeGpu};
     add_terms(world, cluster, request, most_rules);
+    add_leanings(world, request);
     return request;
   }
 
@@ -142,10 +143,7 @@ RC_GTEST_PROP(Rules, SendAWorkerToTheCheapestNodeThatAdmitsItAndThenTheBestLiked
     for (std::uint32_t i = 0; const PlainNode& plain : game.nodes()) {
       const NodeId node{i++};
       if (!plain.fits(request) || !rules.admits({node, request})) continue;
-      int dislike = 0;
-      for (const auto& [nodes, weight] : request.constraint.preferred) {
-        if (nodes->contains(node)) dislike -= weight;
-      }
+      const int dislike = -rules.liking({node, request});
       const double cost = policy->cost(game.placer.ledger().index().cohort_of(node), ask);
       best = std::min(best.value_or(std::tuple(cost, dislike, node)), {cost, dislike, node});
     }
@@ -157,11 +155,7 @@ RC_GTEST_PROP(Rules, SendAWorkerToTheCheapestNodeThatAdmitsItAndThenTheBestLiked
 RC_GTEST_PROP(Rules, LetLikeWorkersWithOneRuleStartWheneverTheyCould, (std::uint64_t seed)) {
   RulesGame game(seed, any_policy(seed), seed % 2 == 0);
   for (int step = 0; step < 50; ++step, game.churn()) {
-    Request request = game.request(1);
-    // As in Kubernetes, a spread counts every node that the worker may use.
-    for (const TopologySpread& spread : request.rules->spreads) {
-      if (spread.eligible) request.constraint.nodes = spread.eligible;
-    }
+    const Request request = game.request(1);
     const int workers = game.world.pick({1, 2, 3});
     const bool could = game.has_room(request, workers);
     if (could) RC_ASSERT(game.placer.can_fit(game.placer.enrol(Demand::of(workers, request))));

@@ -209,6 +209,17 @@ TEST(LiveProtocol, ALeaverNamesItsClaimantWhoseRoomIsPromised) {
   EXPECT_THAT(live.placer.promised(kB), IsEmpty());
 }
 
+TEST(LiveProtocol, AVictimThatIsSlowToLeaveHidesNoOtherRoom) {
+  Live live(zoned("aa", 2), {.preemption = kAtOnce});
+  live.run(kA, {live.of(whole(2))});
+  live.run(kB, {live.of(whole(1)), 9});
+  live.submit(kC, {live.of(whole(2)), 9});
+  ASSERT_THAT(live.decide(), ElementsAre(evicts(kA)));
+  const JobId small{3};
+  live.submit(JobId{4}, {live.of(whole(2))});
+  live.run(small, {live.of(whole(1))});
+}
+
 TEST(LiveProtocol, UnlikeWorkersJoinAnObservedGangCloseByAndInOrder) {
   Live live(zoned("aaabbb", 2));
   const Demand more{{{1, whole(2)}, {2, whole(1)}}};

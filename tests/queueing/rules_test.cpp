@@ -80,6 +80,51 @@ TEST(Rules, ThatAStartMakesTrueLetAnOlderJobStartAtOnce) {
   }
 }
 
+TEST(Rules, SeatWorkersThatASpreadDoesNotCountBeforeThoseThatCloseTheirZone) {
+  Live live(zoned("aab", 1));
+  NodeSet counted;
+  NodeSet allowed;
+  for (const std::uint32_t node : {0, 2}) counted.insert(NodeId{node});
+  for (const std::uint32_t node : {0, 1}) allowed.insert(NodeId{node});
+  Request request =
+      with({.identity = app("x"), .spreads = {{apps("x", "zone"), 1, 1, Shared(counted)}}});
+  request.constraint.nodes = Shared(allowed);
+  live.run(kA, {live.of(request, 2)});
+  EXPECT_THAT(live.nodes(kA), UnorderedElementsAre(0, 1));
+}
+
+TEST(Leanings, BreakTiesAndCostNoPacking) {
+  const auto leaning = [](int weight, int gpus) {
+    return with({.identity = app("web"), .leanings = {{apps("db", "zone"), weight}}}, gpus);
+  };
+  Live live(zoned("abb", 2));
+  live.run(kA, {live.of(pinned(with({app("db")}), 2))});
+  for (const auto& [request, node] :
+       {std::pair(leaning(1, 2), 1), {leaning(-1, 2), 0}, {leaning(-100, 1), 2}}) {
+    live.run(kB, {live.of(request)});
+    EXPECT_THAT(live.nodes(kB), ElementsAre(node));
+    live.scheduler.end(kB);
+  }
+}
+
+TEST(Leanings, CountTheWorkersOfTheSameGang) {
+  for (const bool has_tiers : {false, true}) {
+    for (const bool is_picky : {false, true}) {
+      Cluster cluster = zoned("aaaa", 1);
+      if (!has_tiers) cluster.tiers.clear();
+      for (std::size_t i = 0; i < cluster.nodes.size(); ++i) {
+        Labels& labels = cluster.nodes[i].labels;
+        labels.insert(labels.begin(), {"feed", std::to_string(i / 2)});
+      }
+      Live live(cluster);
+      Rules rules{.identity = app("x"), .leanings = {{apps("x", "feed"), -1}}};
+      if (is_picky) rules.ports = {{80}};
+      live.run(kA, {live.of(with(rules), 2)});
+      EXPECT_THAT(live.nodes(kA), UnorderedElementsAre(0, 2)) << has_tiers << is_picky;
+    }
+  }
+}
+
 TEST(Rules, LetOneRoleFollowALaterOne) {
   Live live(zoned("ab", 4));
   const Role web{2, with({app("web"), {}, {apps("db", "host")}})};

@@ -74,6 +74,14 @@ inline void add_terms(RandomWorld& world, const Cluster& cluster, Request& reque
   }
 }
 
+inline void add_leanings(RandomWorld& world, Request& request) {
+  Rules rules = *request.rules;
+  for (int i = world.pick({0, 1, 1, 2}); i > 0; --i) {
+    rules.leanings.push_back({random_neighbours(world), world.pick({-3, -1, 1, 2})});
+  }
+  request.rules = Shared(rules);
+}
+
 struct PlainWorker {
   NodeId node{};
   Request request{};
@@ -99,6 +107,21 @@ struct PlainRules {
     const auto is_even = [&](const TopologySpread& spread) { return holds(spread, worker); };
     return std::ranges::none_of(seated, clashes) && has_partners(worker) &&
            std::ranges::all_of(request.rules->spreads, is_even);
+  }
+
+  int liking(const PlainWorker& worker) const {
+    int sum = 0;
+    for (const auto& [nodes, weight] : worker.request.constraint.preferred) {
+      if (nodes->contains(worker.node)) sum += weight;
+    }
+    for (const auto& [among, weight] : worker.request.rules->leanings) {
+      for (const PlainWorker& other : seated) {
+        if (selects(among, other) && are_together(worker.node, other.node, among.topology_key)) {
+          sum += weight;
+        }
+      }
+    }
+    return sum;
   }
 
   /// Whether they could be admitted one after another, in some order.

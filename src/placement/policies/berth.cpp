@@ -111,12 +111,15 @@ class Berth final : public Policy {
              prices_.crumbs().of(free.cpu, gpus.worth);
     };
     const Appraisal& now = appraisals_.get(cohort, [&](Appraisal& it) {
-      it.free = {std::max(node.free.cpu.real(), 0.0), std::max(node.free.memory.real(), 0.0)};
+      // Without its surplus, so that a few KiB do not outweigh a job's preferences.
+      it.free = {std::max(node.free.cpu.real(), 0.0),
+                 std::max((node.free.memory - node.surplus).real(), 0.0)};
       it.gpus = node.whole * holes.of_whole_gpu();
       for (const Share hole : node.holes) it.gpus += holes.of(hole);
       it.worth = worth(it.gpus, node.whole, it.free, node.tenants);
     });
-    const Host left = now.free - Host::of(ask.resources);
+    Host left = now.free - Host::of(ask.resources);
+    left.memory = std::max(left.memory, 0.0);
     const auto cost_of_leaving = [&](const Prospect& gpus, int whole) {
       return tariff.scarcity * (now.worth - worth(gpus, whole, left, node.tenants + 1)) +
              rings_.cost(node, node.whole - whole);

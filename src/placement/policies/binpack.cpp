@@ -24,7 +24,7 @@ class Binpack final : public Policy {
     };
     weigh(10, ask.gpus() * ask.share(node.pool), node.free_gpu(), kind.gpus * kWholeGpu);
     weigh(2, ask.resources.cpu, node.free.cpu, kind.capacity.cpu);
-    weigh(1, ask.resources.memory, node.free.memory, kind.capacity.memory);
+    weigh(1, ask.resources.memory, node.free.memory, kind.capacity.memory + node.surplus);
     return weights > 0 ? -100 * score / weights : 0;
   }
 

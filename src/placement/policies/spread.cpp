@@ -31,7 +31,8 @@ class Spread final : public Policy {
       ++resources;
     };
     weigh(ask.resources.cpu, node.free.cpu, kind.capacity.cpu, kAssumedCpu);
-    weigh(ask.resources.memory, node.free.memory, kind.capacity.memory, kAssumedMemory);
+    weigh(ask.resources.memory, node.free.memory, kind.capacity.memory + node.surplus,
+          kAssumedMemory);
     // Where a cluster states neither, GPUs stand in for them.
     if (resources == 0) {
       weigh(ask.gpus() * ask.share(node.pool), node.free_gpu(), kind.gpus * kWholeGpu, Share{});

@@ -55,7 +55,7 @@ void NodePlacer::count_chances(std::span<const Seat> seats) {
   }
 }
 
-bool NodePlacer::promise_holds(JobId job) {
+bool NodePlacer::rules_admit_promise(JobId job) {
   std::vector<const Seat*> left;
   for (const Seat& seat : promises_.reach(job)) {
     if (seat.ask->terms) left.push_back(&seat);

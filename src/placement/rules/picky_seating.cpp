@@ -115,6 +115,7 @@ bool PickySeating::seat_workers(const Ask& ask, int workers, std::span<const Nod
   for (int worker = 0; worker < workers; ++worker) {
     Offer* best = nullptr;
     for (Offer& offer : open) {
+      if (worker > 0 && leans(ask)) offer.dislike = -liking(ask, offer.node);
       if ((best == nullptr || offer < *best) && takes(ledger_, offer.node, ask)) best = &offer;
     }
     if (best == nullptr) {
@@ -149,6 +150,8 @@ std::vector<PickySeating::Offer> PickySeating::offers(const Ask& ask,
         gang_.closeness.prefer == 0 ? -static_cast<double>(room) : cost(ask, node);
     Offer& offer = all.emplace_back();
     offer = {.cost = its_cost, .dislike = -liking(ask, node), .node = node};
+    offer.tilts =
+        options_.policy == nullptr && ask.terms != nullptr && ask.terms->tilts_spread_on(node);
     if (!options_.gathers) continue;
     offer.domain = network_.domain_of(node, 1);
     rooms[offer.domain] += room;

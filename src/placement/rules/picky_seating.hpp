@@ -37,6 +37,9 @@ class PickySeating {
  private:
   /// The least goes first.
   struct Offer {
+    /// A seat that its spread counts can close its domain, and so the nodes there that it does not
+    /// count. Without a policy those are taken first, which closes nothing.
+    bool tilts = false;
     /// The level at which it joins the gang's first seat.
     int distance = 0;
     /// Minus the room in its domains of the second and first tiers.

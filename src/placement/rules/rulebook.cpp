@@ -59,6 +59,7 @@ class Rulebook::Pages {
     kAffinity,
     kAntiAffinity,
     kSpread,
+    kLeaning,
     /// Its tally counts the workers that shun those selected, who are banned from their domains.
     kShunned,
   };
@@ -101,6 +102,11 @@ class Rulebook::Pages {
     }
     add_affinity(terms);
     for (const TopologySpread& spread : rules.spreads) add_spread(terms, spread);
+    for (const auto& [among, weight] : rules.leanings) {
+      const Partition& domains = partition(among.topology_key);
+      terms.pulls.push_back(
+          {&tally({among.selector}, Purpose::kLeaning, domains, domains), weight});
+    }
   }
 
   void file(Terms& terms, Label label) {

@@ -34,6 +34,11 @@ class Counts {
     const auto is_full = [domains](int reached) { return reached == domains; };
     return static_cast<int>(std::ranges::partition_point(reached_, is_full) - reached_.begin());
   }
+  /// In the fullest.
+  int most() const {
+    const auto is_reached = [](int domains) { return domains > 0; };
+    return static_cast<int>(std::ranges::partition_point(reached_, is_reached) - reached_.begin());
+  }
 
   void add(int domain) {
     const auto before = static_cast<std::size_t>(counts_[domain]++);

@@ -98,15 +98,23 @@ const Tally* Terms::founds() const {
 
 bool Terms::attracts() const { return std::ranges::any_of(counts_in, &Tally::attracts); }
 
+bool Terms::tilts_spread_on(NodeId node) const {
+  return std::ranges::any_of(skews, [node](const Skew& skew) {
+    return skew.tally->counted->domain_of[node] != Partition::kOutside;
+  });
+}
+
 std::int64_t Terms::liking(NodeId node) const {
   std::int64_t sum = 0;
   for (const auto& [liked, weight] : preferred) sum += liked->contains(node) ? weight : 0;
+  for (const auto [tally, weight] : pulls) sum += weight * tally->all[tally->domain_of(node)];
   return sum;
 }
 
 std::int64_t Terms::most_liking() const {
   std::int64_t sum = 0;
   for (const Preference& preference : preferred) sum += std::max(preference.weight, 0);
+  for (const auto [tally, weight] : pulls) sum += weight > 0 ? weight * tally->all.most() : 0;
   return sum;
 }
 

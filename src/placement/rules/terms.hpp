@@ -26,6 +26,11 @@ struct Terms {
     int most;
     int min_domains;
   };
+  struct Pull {
+    const Tally* tally;
+    /// For each worker that it counts in the node's domain.
+    std::int64_t weight;
+  };
   struct Seated {
     int all = 0;
     int firm = 0;
@@ -53,7 +58,12 @@ struct Terms {
   /// Whether seating it can make another worker's rule come true.
   bool attracts() const;
 
+  /// Whether one of its spreads counts the workers on that node.
+  bool tilts_spread_on(NodeId node) const;
+
+  /// By its preferences and leanings. With leanings, it changes as workers are seated.
   std::int64_t liking(NodeId node) const;
+  /// No node is liked better.
   std::int64_t most_liking() const;
 
   Shared<NodeSet> nodes{};
@@ -63,6 +73,7 @@ struct Terms {
   std::vector<const Tally*> partners{};
   bool is_own_partner = false;
   std::vector<Skew> skews{};
+  std::vector<Pull> pulls{};
   std::vector<Tally*> counts_in{};
   absl::flat_hash_map<NodeId, Seated> seated{};
 
@@ -79,6 +90,7 @@ inline bool is_picky(std::span<const Crew> crews) {
 inline bool admits(const Ask& ask, NodeId node) {
   return ask.terms == nullptr || ask.terms->admits(node);
 }
+inline bool leans(const Ask& ask) { return ask.terms != nullptr && !ask.terms->pulls.empty(); }
 inline std::int64_t liking(const Ask& ask, NodeId node) {
   return ask.terms ? ask.terms->liking(node) : 0;
 }

@@ -128,7 +128,7 @@ void Filling::fill_by_cost(DomainId domain, std::int64_t workers) {
   const Ask& ask = *crew_.ask;
   Policy* const policy = options_.taste.policy;
   Ranking* const ranking = options_.taste.ranking;
-  const bool has_likes = ask.terms != nullptr && !ask.terms->preferred.empty();
+  const bool has_likes = leans(ask) || (ask.terms != nullptr && !ask.terms->preferred.empty());
   if (ranking != nullptr && !crew_.built_like && !has_likes && domain == network_.root()) {
     for (std::optional<NodeId> node; workers > 0 && (node = ranking->cheapest(ask)); --workers) {
       taken_.push_back(take_seat(ledger_, *node, ask, policy));
@@ -149,7 +149,12 @@ void Filling::fill_by_cost(DomainId domain, std::int64_t workers) {
     const NodeId node = std::get<NodeId>(offers.back());
     offers.pop_back();
     taken_.push_back(take_seat(ledger_, node, ask, policy));
-    if (workers > 1) offer(node);
+    if (workers == 1) break;
+    if (leans(ask)) {
+      for (auto& [cost, dislike, other] : offers) dislike = -liking(ask, other);
+      std::ranges::make_heap(offers, std::greater{});
+    }
+    offer(node);
   }
 }
 

@@ -123,10 +123,11 @@ const Vacancies::Table& Vacancies::free_gpu() {
 }
 
 const Vacancies::Table& Vacancies::idle_like(const NodeState& node) {
-  return catch_up(table_for(idle_, node.kind, network_.size()), no_steps_,
-                  [&](const NodeState& other) -> std::int64_t {
-                    return other.kind == node.kind && other.tenants == 0 ? 1 : 0;
-                  });
+  return catch_up(
+      table_for(idle_, {node.kind, node.free}, network_.size()), no_steps_,
+      [&](const NodeState& other) -> std::int64_t {
+        return other.kind == node.kind && other.tenants == 0 && other.free == node.free ? 1 : 0;
+      });
 }
 
 }  // namespace berth

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <tuple>
+#include <utility>
 
 #include <absl/container/node_hash_map.h>
 
@@ -77,7 +78,7 @@ class Vacancies {
   std::vector<Share> most_capacity_;
   bool has_mixed_hardware_ = false;
   Table free_gpu_;
-  absl::node_hash_map<KindId, Table> idle_;
+  absl::node_hash_map<std::pair<KindId, Resources>, Table> idle_;
   absl::node_hash_map<std::tuple<AskId, Steps, std::optional<NodeId>>, Table> rooms_;
   /// For the picky ask last seen. A seat changes what other nodes admit, so it cannot catch up.
   Table picky_;

@@ -39,7 +39,9 @@ double Holdouts::patience(JobId job, DemandId closer, Site open) const {
   const double seconds =
       std::min(kPartOfWait * books_.waited(job), kPartOfRun * run_times_.expected(job));
   const auto price = [&](JobId running) {
-    return run_times_.outlook(running) <= kHope * seconds ? drains_.price(running) : std::nullopt;
+    // A foreign job has no price, and no outlook.
+    const std::optional<double> its = drains_.price(running);
+    return its && run_times_.outlook(running) <= kHope * seconds ? its : std::nullopt;
   };
   return seconds > 0 && books_.placer.find_clearing(closer, open, price) ? seconds : 0;
 }

@@ -99,9 +99,12 @@ void RunTimes::started(JobId id) {
   // An elastic member's life is its gang's, and a service's says nothing of other jobs.
   if (job.service || job.ticket.elastic) return;
   Class& its_class = classes_[class_of(id)];
-  double& recent_wait = recent_waits_[job.queue];
-  const double waited = std::max(0.0, in_seconds(job.settled - job.submitted));
-  recent_wait += (waited - recent_wait) * substance(expected(id), typical()) / kWaitMemory;
+  // A replacement counts as submitted when its gang was, but has not waited since.
+  if (!job.is_replacement) {
+    double& recent_wait = recent_waits_[job.queue];
+    const double waited = std::max(0.0, in_seconds(job.settled - job.submitted));
+    recent_wait += (waited - recent_wait) * substance(expected(id), typical()) / kWaitMemory;
+  }
   its_class.tally.run(books_.now, 1);
   by_size_.at(its_class.size).run(books_.now, 1);
   by_gpu_.run(books_.now, weight_of(books_.size(id).gpus));

@@ -2,7 +2,7 @@
 
 import itertools
 
-from rig import Case, eventually, pod, resource
+from rig import Case, eventually, node, pod, resource
 from rig.plane import DEFINITIONS
 
 VOLCANO = "scheduling.volcano.sh/v1beta1"
@@ -69,10 +69,16 @@ class Feature(Case):
             cls.api.patch(f"{DEFINITIONS}/{definition['metadata']['name']}/status",
                           {"status": {"conditions": conditions}})
 
+    def setUp(self):
+        super().setUp()
+        # For sentinels alone, so that it is never full or reserved.
+        self.add(node("spare", gpus=0, taints=[{"key": "spare", "effect": "NoSchedule"}]))
+
     def settle(self):
         """Returns once berth has bound a new pod that asks for nothing, and so has acted on every
         earlier change to a pod."""
-        sentinel = pod(f"sentinel-{next(self._sentinels)}", 0, tolerations=[{"operator": "Exists"}])
+        sentinel = pod(f"sentinel-{next(self._sentinels)}", 0, nodeSelector={HOST: "spare"},
+                       tolerations=[{"key": "spare", "operator": "Exists"}])
         self.await_bound(self.add(sentinel))
 
     def assert_unbound(self, *pods):

@@ -47,8 +47,7 @@ class FromFile(Feature):
         borrowers = several("batch", 2, gpus=4)
         self.add(node("n1"), *borrowers)
         self.serve("[{name: serving, keep: 4}, {name: batch}]")
-        self.await_verdict(self.add(pod("whole", 8, **within("batch"))))
-        self.assertEqual(sum(bool(self.node_of(one)) for one in borrowers), 1)
+        self.await_split(borrowers, 1, "OverQuota")
         self.await_bound(self.add(*several("serving", 1, gpus=4)))
 
     def test_queues_share_by_weight(self):

@@ -1,0 +1,149 @@
+"""Who is evicted for whom. With no kubelet, a victim stays until the test removes it."""
+
+from features import LONG_AGO, Feature, foreign
+from rig import eventually, gang, main, node, pod, resource
+
+LOW, HIGH = {"priorityClassName": "low"}, {"priorityClassName": "high"}
+
+
+def low(name, gpus, on, **like_pod):
+    return pod(name, gpus, on=on, **LOW, **like_pod)
+
+
+def seated(pods, nodes):
+    for one, name in zip(pods, nodes.split(), strict=True):
+        one["spec"]["nodeName"] = name
+    return pods
+
+
+class Preemption(Feature):
+    needs_priorities = True
+
+    def serve(self, *flags):
+        return self.berth("--preempt", "--min-run-time", "0s", *flags)
+
+    def leaving(self):
+        return {name for name, one in self.pods().items() if "deletionTimestamp" in one["metadata"]}
+
+    def await_victims(self, count):
+        eventually(lambda: len(self.leaving()) >= count,
+                   lambda: f"{count} to be evicted; {self.leaving()} are")
+        self.settle()
+        victims = self.leaving()
+        self.assertEqual(len(victims), count, victims)
+        return victims
+
+    def await_nomination(self, pod):
+        return eventually(lambda: self.read(pod)["status"].get("nominatedNodeName"), "a nomination")
+
+    def assert_evicts_nothing(self, *pods):
+        self.await_verdicts(pods, "Unschedulable")
+        self.settle()
+        self.assertEqual(self.leaving(), set())
+
+    def budget(self, app, allowed):
+        """With the status that its controller would write. It holds only for pods that run."""
+        budget = resource("policy/v1", "PodDisruptionBudget", app,
+                          spec={"maxUnavailable": 1, "selector": {"matchLabels": {"app": app}}})
+        self.add(budget)
+        self.change_status(budget, observedGeneration=1, disruptionsAllowed=allowed)
+        for name, one in self.pods().items():
+            if one["metadata"].get("labels", {}).get("app") == app:
+                self.change_status(name, phase="Running",
+                                   conditions=[{"type": "Ready", "status": "True"}])
+        return budget
+
+    def test_it_is_off_by_default(self):
+        self.add(node("n1"), low("running", 8, "n1"), pod("urgent", 8, **HIGH))
+        self.change_status("running", phase="Running", startTime=LONG_AGO)
+        self.berth()
+        self.assert_evicts_nothing("urgent")
+
+    def test_these_are_never_victims(self):
+        self.add(*(node(f"n{i}") for i in range(4)), foreign("theirs", "n0", **LOW),
+                 pod("equal", 8, on="n1", **HIGH),
+                 low("marked", 8, "n2", annotations={"volcano.sh/preemptable": "false"}),
+                 low("elsewhere", 8, "n3", annotations={"berth/queue": "other"}),
+                 pod("urgent", 8, **HIGH))
+        self.serve("--queues", self.queue_file("queues: [{name: other, guarantee: 8}]"))
+        self.assert_evicts_nothing("urgent")
+
+    def test_a_pod_that_may_not_preempt_waits_at_the_head_of_the_line(self):
+        self.add(node("n1"), low("running", 8, "n1"), pod("older", 8, **LOW),
+                 pod("polite", 8, priorityClassName="polite"))
+        self.serve()
+        self.await_verdict("polite")
+        self.settle()
+        self.assertEqual(self.leaving(), set())
+        self.finish("running")
+        self.await_bound("polite")
+
+    def test_a_disruption_budget_spares_its_pods_until_it_allows_one_to_go(self):
+        self.add(node("n1"), low("guarded", 8, "n1", labels={"app": "web"}),
+                 pod("urgent", 8, **HIGH))
+        budget = self.budget("web", allowed=0)
+        self.serve()
+        self.assert_evicts_nothing("urgent")
+        self.change_status(budget, disruptionsAllowed=1)
+        self.assertEqual(self.await_victims(1), {"guarded"})
+
+    def test_dearer_victims_are_taken_in_place_of_guarded_ones(self):
+        self.add(node("n1"), node("n2"), low("guarded", 8, "n1", labels={"app": "web"}),
+                 *(pod(name, 4, on="n2", priorityClassName="middle") for name in "ab"),
+                 pod("urgent", 8, **HIGH))
+        self.budget("web", allowed=0)
+        self.serve()
+        self.assertEqual(self.await_victims(2), {"a", "b"})
+
+    def test_no_pod_is_evicted_if_the_budget_would_stop_the_second(self):
+        self.add(node("n1"), *(low(name, 4, "n1", labels={"app": "web"}) for name in "ab"),
+                 pod("urgent", 8, **HIGH))
+        self.budget("web", allowed=1)
+        self.serve()
+        self.assert_evicts_nothing("urgent")
+
+    def test_nothing_is_evicted_for_a_pod_that_would_still_not_fit_and_small_ones_go_on(self):
+        for name in "n1", "n2", "n3", "n4":
+            self.add(node(name), foreign(f"theirs-{name}", name, 1),
+                     low(f"a-{name}", 3, name), low(f"b-{name}", 3, name))
+        self.add(pod("urgent", 8, **HIGH))
+        self.serve()
+        self.assert_evicts_nothing("urgent")
+        self.await_bound(self.add(pod("small", **LOW)))
+
+    def test_one_victim_is_taken_where_one_will_do(self):
+        self.add(node("n1", gpus=14), *(low(f"small-{i}", 1, "n1") for i in range(10)),
+                 low("large", 4, "n1"), pod("urgent", 1, **HIGH))
+        self.serve()
+        self.await_victims(1)
+
+    def test_a_gang_evicts_only_once_all_of_it_would_fit(self):
+        pods = gang("urgent", 2, gpus=8, **HIGH)
+        self.add(node("n1"), node("n2"), low("victim", 8, "n1"), foreign("theirs", "n2"), *pods)
+        self.serve()
+        self.assert_evicts_nothing(*pods)
+        self.finish("theirs")
+        self.assertEqual(self.await_victims(1), {"victim"})
+        self.assertCountEqual(map(self.await_nomination, pods), ["n1", "n2"])
+        self.assert_unbound(*pods)
+        self.remove("victim")
+        self.await_bound(*pods)
+
+    def test_a_gang_is_evicted_whole(self):
+        self.add(node("n1"), node("n2"), *seated(gang("train", 2, gpus=8, **LOW), "n1 n2"),
+                 pod("urgent", 8, **HIGH))
+        self.serve()
+        self.remove(*self.await_victims(2))
+        self.await_bound("urgent")
+
+    def test_a_gang_loses_only_a_member_beyond_its_minimum_if_that_will_do(self):
+        self.add(node("n1"), node("n2"), node("n3"), pod("urgent", 8, **HIGH),
+                 *seated(gang("train", 2, count=3, gpus=8, **LOW), "n1 n2 n3"))
+        self.serve()
+        self.remove(*self.await_victims(1))
+        self.await_bound("urgent")
+        self.assertEqual(self.leaving(), set())
+
+
+if __name__ == "__main__":
+    main()

@@ -34,7 +34,7 @@ void measure(const Setting& setting, bool is_uneven) {
   for (std::uint32_t job = 0; job < setting.foreign_jobs; ++job) {
     const int size = 1 + world.below(setting.sizes);
     const Rules rules{{"system", {{"name", std::to_string(job)}}}};
-    const Resources asked{Millicores{10 * size}, 16 * size * kMebibyte, {Count{1}}};
+    const Resources asked{size * Millicores{10}, size * (16 * kMebibyte), {Count{1}}};
     const DemandId demand =
         placer.enrol(Demand::of(1, {.resources = asked, .rules = Shared(rules)}));
     placer.observe(JobId{job}, demand, {{NodeId{job % setting.nodes}}});

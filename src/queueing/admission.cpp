@@ -1,10 +1,28 @@
 // Admission, for jobs whose workers are made only once they have been let in.
 
+#include <utility>
+
 #include <fmt/format.h>
 
+#include "berth/model/text.hpp"
 #include "berth/queueing/scheduler.hpp"
 
 namespace berth {
+namespace {
+
+std::optional<std::string> describe_excess(const Quota& asked, const Quota& capacity) {
+  const auto words = [](std::string_view resource, const auto& needs, const auto& has) {
+    return fmt::format("it needs more than the cluster has ({}: {} of {})", resource, needs, has);
+  };
+  if (asked.gpus > capacity.gpus) return words("GPUs", in_gpus(asked.gpus), in_gpus(capacity.gpus));
+  if (asked.cpu > capacity.cpu) {
+    return words("CPUs", asked.cpu.real() / kCore.real(), capacity.cpu.real() / kCore.real());
+  }
+  if (asked.memory <= capacity.memory) return std::nullopt;
+  return words("memory", describe(asked.memory), describe(capacity.memory));
+}
+
+}  // namespace
 
 Blocker Scheduler::describe(const Accounts::Limit& limit, bool never) const {
   const std::string reason = limit.queue ? fmt::format("it would take queue {} over its cap",
@@ -21,9 +39,8 @@ std::optional<Blocker> Scheduler::admission_blocker(QueueId queue, const Quota& 
 
   const std::optional<Accounts::Limit> alone = idle_accounts_.limit_on(queue, amount);
   if (alone && alone->queue) return describe(*alone, true);
-  const Quota capacity = books_.placer.capacity();
-  if (amount.gpus > capacity.gpus || amount.cpu > capacity.cpu || amount.memory > capacity.memory) {
-    return Blocker{true, "it needs more than the cluster has"};
+  if (auto excess = describe_excess(amount, books_.placer.capacity())) {
+    return Blocker{true, *std::move(excess)};
   }
   if (alone) return describe(*alone, true);
   // The other limit is met only because the cluster is busy.

@@ -45,7 +45,7 @@ enum class Ending : std::uint8_t {
 
 enum class Stage : std::uint8_t {
   kAbsent,
-  /// An elastic member whose gang is not running.
+  /// An elastic member whose gang is not running, or an adopted job that could never start again.
   kParked,
   /// Its start was rejected, and it is out of line for a while.
   kResting,

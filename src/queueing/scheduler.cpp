@@ -16,6 +16,11 @@ namespace {
 /// Before any driver's first moment, and far from overflow.
 constexpr Time kLongAgo = -std::chrono::years(1'000'000);
 
+bool could_ever_start(const Books& books, const Accounts& idle, JobId id) {
+  const Job& job = books.jobs[id];
+  return books.placer.can_fit(job.demand) && idle.allows(job.queue, books.size(id));
+}
+
 }  // namespace
 
 Scheduler::Scheduler(Placer& placer, const Options& options)
@@ -58,9 +63,7 @@ bool Scheduler::submit(JobId id, const Submission& submission) {
 
 bool Scheduler::file(JobId id) {
   const Job& job = books_.jobs[id];
-  if (!books_.placer.can_fit(job.demand) || !idle_accounts_.allows(job.queue, books_.size(id))) {
-    return false;
-  }
+  if (!could_ever_start(books_, idle_accounts_, id)) return false;
   if (!job.announced) books_.placer.expect(job.demand);
   if (job.gang) books_.jobs[*job.gang].members.push_back(id);
   enqueue(id);
@@ -93,8 +96,10 @@ void Scheduler::set_preemptible(JobId id, bool preemptible) {
 
 void Scheduler::enqueue(JobId id) {
   Job& job = books_.jobs[id];
-  if ((job.ticket.elastic || job.is_replacement) &&
-      (!job.gang || books_.jobs[*job.gang].stage != Stage::kRunning)) {
+  const bool lacks_gang = (job.ticket.elastic || job.is_replacement) &&
+                          (!job.gang || books_.jobs[*job.gang].stage != Stage::kRunning);
+  // An adopted job may have run where it does not fit. In line it could hold up others for ever.
+  if (lacks_gang || !could_ever_start(books_, idle_accounts_, id)) {
     job.stage = Stage::kParked;
     return;
   }

@@ -72,7 +72,7 @@ class PodDriver {
     for (const QueueId queue : options_.queues.ids()) {
       for (Share gpus; gpus <= cluster_.gpu_capacity(); gpus += kWholeGpu) {
         const std::optional<Blocker> blocker = scheduler_.admission_blocker(queue, {gpus});
-        RC_ASSERT(!blocker || blocker->never);
+        RC_ASSERT(blocker.value_or(Blocker{true}).never);
       }
     }
   }
@@ -86,6 +86,7 @@ class PodDriver {
     bool is_replacement = false;
     Placement seats{};
     std::vector<PlainWorker> workers{};
+    bool is_adopted = false;
   };
 
   Scheduler::Options random_options() {
@@ -149,8 +150,9 @@ class PodDriver {
     const bool is_ours = world_.below(3) == 0;
     placer_.observe(id, submission.demand, {seat});
     is_ours ? scheduler_.adopt(id, submission, now_) : scheduler_.host(id, submission.demand);
-    jobs_.emplace(id, Entry{submission, demand, is_ours ? Stage::kRunning : Stage::kForeign, false,
-                            placer_.placement(id), plain_workers(demand, placer_.placement(id))});
+    jobs_.emplace(
+        id, Entry{submission, demand, is_ours ? Stage::kRunning : Stage::kForeign, false,
+                  placer_.placement(id), plain_workers(demand, placer_.placement(id)), is_ours});
   }
 
   void disturb(JobId id) {
@@ -190,7 +192,7 @@ class PodDriver {
       return;
     }
     scheduler_.stopped(id);
-    job = {job.submission, job.demand};
+    job = {.submission = job.submission, .demand = job.demand, .is_adopted = job.is_adopted};
     std::erase_if(jobs_, [id](const auto& other) {
       return other.second.is_replacement && other.second.submission.gang == id;
     });
@@ -220,7 +222,7 @@ class PodDriver {
     for (const auto& [id, job] : jobs_) {
       RC_ASSERT(placer_.placement(id) == job.seats);
       if (job.stage != Stage::kWaiting) continue;
-      RC_ASSERT(only_skips_ || !scheduler_.blocker(id).never);
+      RC_ASSERT(job.is_adopted || !scheduler_.blocker(id).never);
       const bool is_lone = job.demand.roles.size() == 1 && job.demand.roles[0].workers == 1;
       if (only_skips_ && is_lone && !job.submission.gang && placer_.promised(id).empty()) {
         RC_ASSERT(!placer_.fits(job.submission.demand, {}));

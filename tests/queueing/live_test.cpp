@@ -151,6 +151,8 @@ TEST(LiveProtocol, ABusyClusterAdmitsAllButWhatOtherQueuesKeep) {
   live.run(kA, {live.of(whole(3))});
   EXPECT_FALSE(live.scheduler.admission_blocker({}, {3 * kWholeGpu}).has_value());
   EXPECT_TRUE(live.scheduler.admission_blocker({}, {4 * kWholeGpu}).value_or(Blocker{}).never);
+  EXPECT_EQ(live.scheduler.admission_blocker({}, {5 * kWholeGpu}).value_or(Blocker{}).reason,
+            "it needs more than the cluster has (GPUs: 5 of 4)");
 }
 
 TEST(LiveProtocol, AJobThatDoesNotPreemptEvictsNobodyAndHoldsUpNobodyWhoDoes) {

@@ -94,6 +94,19 @@ TEST(ForeignJobs, AreNotHeldOutFor) {
   EXPECT_THAT(live.decide(), ElementsAre(starts(kA)));
 }
 
+TEST(AdoptedJobs, ThatCanNeverStartAgainHoldUpNobody) {
+  Live live(zoned("a", 1), {.order = find_named(orders(), "fifo"), .preemption = kAtOnce});
+  const DemandId misplaced = live.of({.gpus = 1, .share = kWholeGpu, .constraint = {{"T4"}}});
+  live.placer.observe(kA, misplaced, {{.gpus = {0}}});
+  live.scheduler.adopt(kA, {misplaced}, {});
+  live.submit(kB, {live.of(whole(1)), 9});
+  ASSERT_THAT(live.decide(), ElementsAre(evicts(kA)));
+  live.scheduler.stopped(kA);
+  EXPECT_TRUE(live.scheduler.blocker(kA).never);
+  live.scheduler.end(kB);
+  live.run(kC, {live.of(whole(1))});
+}
+
 TEST(Replacements, DoNotCountTheirGangsLifeAsAWait) {
   Live live(zoned("aa", 1));
   live.run(kA, {live.of(whole(1), 2)});

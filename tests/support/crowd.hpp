@@ -38,7 +38,7 @@ inline int start_crowd(NodePlacer& placer, Scheduler& scheduler, JobId first) {
   for (std::size_t i = 1; i < sizes.size(); ++i) std::swap(sizes[i], sizes[world.below(i + 1)]);
   std::size_t id = index_of(first);
   for (const int gpus : sizes) {
-    const Resources asked{8 * gpus * kCore, 64 * gpus * kGibibyte, {Count{1}}};
+    const Resources asked{gpus * (8 * kCore), gpus * (64 * kGibibyte), {Count{1}}};
     const DemandId demand = placer.enrol(Demand::of(1, {gpus, kWholeGpu, {}, asked}));
     if (!scheduler.submit(static_cast<JobId>(id++), {demand})) return 0;
   }

@@ -32,3 +32,7 @@ berth_tests(cluster
   LIBRARIES absl::strings berth::kube control_plane fmt::fmt mock_server yaml-cpp
   PROPERTIES FIXTURES_REQUIRED cluster RESOURCE_LOCK cluster
              ENVIRONMENT_MODIFICATION BERTH_SHARED_PLANE=set:${shared_plane})
+
+berth_tests(served
+  SOURCES serve/churn_test.cpp serve/stored_test.cpp
+  LIBRARIES berth::kube fmt::fmt rapidcheck)

@@ -44,7 +44,7 @@ Request bind_request(const Meta& pod, const std::string& node, const std::string
   binding["target"]["name"] = node;
   return {.lane = Lane::kBind,
           .method = Method::kPost,
-          .path = path_of_pod(pod, fmt::format("/binding?timeout={}s", timeout.count())),
+          .path = path_of_pod(pod, "/binding"),
           .body = body_of(binding),
           .timeout = timeout};
 }

@@ -25,10 +25,16 @@ std::optional<std::string> describe_excess(const Quota& asked, const Quota& capa
 }  // namespace
 
 Blocker Scheduler::describe(const Accounts::Limit& limit, bool never) const {
-  const std::string reason = limit.queue ? fmt::format("it would take queue {} over its cap",
-                                                       books_.accounts.queues()[*limit.queue].name)
-                                         : std::string("it would take what other queues keep");
-  return {never, never ? reason + " even alone" : reason, Blocker::Cause::kQuota};
+  if (!limit.queue) {
+    return {never,
+            never ? "it would take what other queues keep, even if nothing ran"
+                  : "it would take what other queues keep",
+            Blocker::Cause::kQuota};
+  }
+  return {never,
+          fmt::format("it would take queue {} over its cap{}",
+                      books_.accounts.queues()[*limit.queue].name, never ? " even alone" : ""),
+          Blocker::Cause::kQuota};
 }
 
 std::optional<Blocker> Scheduler::admission_blocker(QueueId queue, const Quota& amount) {

@@ -62,6 +62,8 @@ class Order {
 
   /// When `dispatch` may do something new though nothing else has happened.
   virtual std::optional<Time> alarm() const { return std::nullopt; }
+  /// All that it has fenced.
+  virtual Site reserved() const { return {}; }
   /// What the order is doing for this waiting job, if anything.
   virtual std::string describe(JobId /*job*/) const { return {}; }
 };

@@ -141,6 +141,14 @@ bool Scheduler::has_new_chances() {
   return true;
 }
 
+void Scheduler::start_hurried() {
+  for (const JobId id : std::exchange(hurried_, {})) {
+    const Ticket ticket = books_.jobs[id].ticket;
+    if (books_.jobs[id].stage != Stage::kWaiting) continue;
+    if (try_start(ticket, {order_->reserved()})) order_->remove(ticket);
+  }
+}
+
 std::span<const Decision> Scheduler::decide() {
   decisions_.clear();
   if (preemptor_) preemptor_->retries().clear_alarm();
@@ -149,6 +157,7 @@ std::span<const Decision> Scheduler::decide() {
   carry_out_plans();
   is_overbooked_ = books_.placer.is_overbooked();
   const std::size_t plans = plans_.size();
+  start_hurried();
   room_freed_ |= has_new_chances();
   order_->dispatch(*this, std::exchange(room_freed_, false) || preemptor_ || defragmenter_);
   // A start can make another job's affinity or spread come true.

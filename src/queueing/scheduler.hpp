@@ -84,6 +84,9 @@ class Scheduler final : private Starter {
 
   /// Queues a job, unless it can never start; `blocker` then says why.
   [[nodiscard]] bool submit(JobId id, const Submission& submission);
+  /// The next `decide` tries this waiting job before all others, even on reserved nodes. It is for
+  /// one whose room was its own a moment ago.
+  void hurry(JobId id) { hurried_.push_back(id); }
   /// Takes on a job that the placer has observed running since `started`.
   void adopt(JobId id, const Submission& submission, Time started);
   /// Takes note of another scheduler's job, which the placer has observed, until it ends. Every job
@@ -141,6 +144,7 @@ class Scheduler final : private Starter {
   Job& step(JobId id, Stage from, Stage to);
   bool has_new_chances();
   bool is_within_free(DemandId demand, Site open) const;
+  void start_hurried();
   void charge(JobId id);
   void refund(JobId id, bool finished);
   void enqueue(JobId id);
@@ -185,6 +189,7 @@ class Scheduler final : private Starter {
   absl::btree_map<JobId, Plan> plans_;
   std::vector<DemandId> wanted_room_;
   std::optional<JobId> token_;
+  std::vector<JobId> hurried_;
   std::vector<Decision> decisions_;
   std::uint64_t tickets_issued_ = 0;
   std::size_t waiting_ = 0;

@@ -37,8 +37,7 @@ void Binder::begin(Start start) {
   attempt->since = wall_time();
   bool has_claims = false;
   for (const std::string& uid : attempt->start.pods) {
-    Tracked& tracked = *tracker_.find(uid);
-    tracked.is_starting = true;
+    const Tracked& tracked = *tracker_.find(uid);
     has_claims |= !tracked.pod.claims.empty();
     attempt->binds.push_back({tracked.pod.meta, tracked.assumed});
   }
@@ -73,15 +72,17 @@ void Binder::check_volumes() {
   std::erase_if(awaiting_volumes_, [&](Handle attempt) {
     if (attempt->unanswered > 0) return false;
     std::string& fault = attempt->fault;
-    bool is_done = true;
+    std::string delay;
     for (const Bind& bind : attempt->binds) {
       if (fault.empty()) fault = obstacle_to(bind).value_or("");
       if (!fault.empty()) break;
       const VolumeProgress progress = volume_progress(
           {&tracker_.find(bind.pod.uid)->pod, mirror_.node(bind.node)}, mirror_.storage);
-      is_done = is_done && progress.is_done;
+      if (delay.empty() && !progress.awaited.empty()) delay = fmt::format("the pod {} has the node {}, and waits for its volume claim {} to be bound",
+                            bind.pod.name, bind.node, progress.awaited);
       fault = progress.fault;
     }
+    const bool is_done = delay.empty();
     if (fault.empty() && !is_done && wall_time() >= attempt->since + kVolumePatience) {
       fault = "its volumes were not bound in ten minutes";
     }
@@ -90,8 +91,16 @@ void Binder::check_volumes() {
       return true;
     }
     if (is_done) ready_.push_back(attempt);
+    if (wall_time() >= attempt->since + kVolumePoll) set_delay(*attempt, delay);
     return is_done;
   });
+}
+
+void Binder::set_delay(const Attempt& attempt, const std::string& delay) {
+  for (const Bind& bind : attempt.binds) {
+    Tracked& tracked = *tracker_.find(bind.pod.uid);
+    if (std::exchange(tracked.delay, delay) != delay) tracker_.touch(*tracked.unit);
+  }
 }
 
 /// The server checks none of this, and the engine decided on what it knew then.
@@ -192,6 +201,7 @@ void Binder::finish(Handle attempt) {
 
 void Binder::settle(Tracked& tracked, const Bind& bind) {
   tracked.is_starting = false;
+  tracked.delay.clear();
   tracker_.touch(*tracked.unit);
   const std::string name = bind.pod.full_name();
   if (bind.state == Bind::State::kBound) {

@@ -89,6 +89,7 @@ class Binder {
 
   void write_volumes(Handle attempt);
   void check_volumes();
+  void set_delay(const Attempt& attempt, const std::string& delay);
   std::optional<std::string> obstacle_to(const Bind& bind);
   void launch(Handle attempt);
   void send_round(Handle attempt);

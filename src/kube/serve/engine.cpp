@@ -78,12 +78,7 @@ Orders Engine::update(std::vector<Unit*> units) {
     revise(*unit, wishes, may_decide ? &orders : nullptr);
     mind_budgets(*unit);
   }
-  const auto others = std::ranges::stable_partition(wishes, &Wish::is_urgent);
-  if (others.begin() != wishes.begin()) {
-    submit({wishes.begin(), others.begin()});
-    if (may_decide) decide(orders);
-  }
-  submit(others);
+  for (Wish& wish : wishes) submit(std::move(wish));
   if (may_decide) decide(orders);
 
   for (const Unit* unit : units) {
@@ -149,18 +144,18 @@ std::optional<JobId> Engine::anchor_of(const Unit& unit) const {
   return std::nullopt;
 }
 
-void Engine::submit(std::span<Wish> wishes) {
-  for (Wish& wish : wishes) {
-    const JobId id = open(std::move(wish.slot));
-    const Slot& slot = slots_[id];
-    Submission job = slot.submission;
-    job.announced = std::ranges::all_of(slot.pods(), &Tracked::is_announced);
-    // One that can never fit keeps its id, by which the scheduler says why.
-    const bool waits = slot.kind == Slot::Kind::kMend && job.gang
-                           ? scheduler_.submit_replacement(id, job.demand, *job.gang)
-                           : scheduler_.submit(id, job);
-    for (const Slot::Worker& worker : slot.workers) worker.tracked->is_announced |= waits;
-  }
+void Engine::submit(Wish wish) {
+  const JobId id = open(std::move(wish.slot));
+  const Slot& slot = slots_[id];
+  Submission job = slot.submission;
+  job.announced = std::ranges::all_of(slot.pods(), &Tracked::is_announced);
+  // One that can never fit keeps its id, by which the scheduler says why.
+  const bool waits = slot.kind == Slot::Kind::kMend && job.gang
+                         ? scheduler_.submit_replacement(id, job.demand, *job.gang)
+                         : scheduler_.submit(id, job);
+  if (!waits) return;
+  for (const Slot::Worker& worker : slot.workers) worker.tracked->is_announced = true;
+  if (wish.is_urgent) scheduler_.hurry(id);
 }
 
 void Engine::decide(Orders& orders) {
@@ -200,6 +195,7 @@ void Engine::start(JobId id, Orders& orders) {
     auto& [tracked, shape] = slot.workers[rank];
     shape = translator_.seated(tracked->pod, seats[rank].node);
     tracked->nominee.clear();
+    tracked->is_starting = !settings_.dry_run;
     tracker_.assume(*tracked, seatings[rank].node->meta.name);
     order.pods.push_back(tracked->pod.meta.uid);
   }
@@ -209,7 +205,9 @@ void Engine::start(JobId id, Orders& orders) {
       gang && slot.kind == Slot::Kind::kMend) {
     auto& workers = slots_[*gang].workers;
     workers.insert(workers.end(), slot.workers.begin(), slot.workers.end());
+    const Unit& unit = *slot.unit;
     close(id);
+    mind_budgets(unit);
   }
 }
 
@@ -226,15 +224,17 @@ void Engine::evict(JobId claimant, std::span<const JobId> victims, Orders& order
     heir.workers[rank].tracked->nominee = terrain_.cluster()[seats[rank].node].name;
     heir.workers[rank].tracked->nominated_at = wall_time();
   }
-  // The heir may be another tenant's, so it goes by its uid, as with kube-scheduler.
-  const std::string why =
-      fmt::format("preempted to make room for the pod {}, of queue {} and priority {}",
-                  heir.workers.front().tracked->pod.meta.uid,
-                  terrain_.queues()[heir.submission.queue].name, heir.submission.priority);
+  const Meta& name = heir.workers.front().tracked->pod.meta;
   for (const JobId id : victims) {
     slots_[id].state = Slot::State::kLeaving;
     tracker_.touch(*slots_[id].unit);
-    Eviction& order = orders.evictions.emplace_back(Eviction{.why = why});
+    // As with kube-scheduler, one tenant is not told the names of another's pods.
+    const bool is_kin = slots_[id].workers.front().tracked->pod.meta.ns == name.ns;
+    Eviction& order = orders.evictions.emplace_back(Eviction{
+        .why = fmt::format("preempted to make room for the pod {}, of queue {} and priority {}",
+                           is_kin ? name.full_name() : name.uid,
+                           terrain_.queues()[heir.submission.queue].name,
+                           heir.submission.priority)});
     for (Tracked* tracked : slots_[id].pods()) {
       if (!tracked->is_leaving()) order.pods.push_back(tracked->pod.meta.uid);
       tracked->is_doomed = true;

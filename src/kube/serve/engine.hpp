@@ -77,6 +77,8 @@ class Engine {
     absl::InlinedVector<Worker, 1> workers{};
     Submission submission{};
     bool opens_gang = false;
+    /// Its pods may use only the domain that others of their gang are in.
+    bool is_confined = false;
 
     Pods pods() const;
   };
@@ -92,7 +94,7 @@ class Engine {
   /// A job that should be waiting.
   struct Wish {
     Slot slot{};
-    /// It goes before the others of the same update.
+    /// The room that it needs has just been its gang's, or been cleared for it.
     bool is_urgent = false;
   };
 
@@ -102,7 +104,7 @@ class Engine {
   DemandId enrol(const Demand& demand, bool preempts = true);
   std::vector<JobId> jobs_of(const Unit& unit) const;
   std::optional<JobId> anchor_of(const Unit& unit) const;
-  void submit(std::span<Wish> wishes);
+  void submit(Wish wish);
   void decide(Orders& orders);
   void start(JobId id, Orders& orders);
   void evict(JobId claimant, std::span<const JobId> victims, Orders& orders);
@@ -127,6 +129,8 @@ class Engine {
 
   // standings.cpp
   Verdict verdict_on(JobId id);
+  std::optional<std::string> claim_in_use(const Slot& slot) const;
+  std::string refusals_of(const Slot& slot);
   void hold_admission(const Unit& unit);
   Quota minimum_of(const PodGroup& group) const;
 

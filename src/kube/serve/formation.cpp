@@ -175,6 +175,8 @@ std::variant<Formation, Verdict> Marshal::form(std::span<Tracked* const> pods,
   if (auto verdict = gather(rings, members, whole)) return *std::move(verdict);
   Formation formation = Formation::of(members);
   formation.demand.closeness = whole;
+  formation.is_confined = std::ranges::any_of(
+      rings, [](const Ring& ring) { return ring.circle->home && ring.circle->nearness.require; });
   count_spares(spares, formation.demand);
   return formation;
 }

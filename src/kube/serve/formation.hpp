@@ -17,6 +17,8 @@ struct Formation {
   Demand demand{};
   /// In the order of its seats.
   Pods pods{};
+  /// Some of them may use only the domain that others of their gang are in.
+  bool is_confined = false;
 
   struct Member {
     Tracked* tracked = nullptr;

@@ -5,10 +5,15 @@
 #include <fmt/format.h>
 
 #include "berth/formats/queue_directory.hpp"
+#include "berth/kube/objects/volume_filter.hpp"
 #include "berth/kube/serve/engine.hpp"
+#include "berth/model/text.hpp"
 
 namespace berth::kube {
 namespace {
+
+/// A message has room for the nodes that so many may not use.
+constexpr std::size_t kMostKindsOfPod = 2;
 
 std::string_view reason_for(const Blocker& blocker) {
   switch (blocker.cause) {
@@ -32,29 +37,77 @@ bool is_owned(const PodGroup& group, const Settings& settings) {
           is_listed(settings.own_namespaces, group.meta.ns));
 }
 
+/// The engine takes such a claim for anti-affinity, which more nodes might get round.
+std::optional<std::string> Engine::claim_in_use(const Slot& slot) const {
+  for (const Tracked* tracked : slot.pods()) {
+    for (const Attachment& wanted : attachments(tracked->pod, mirror_.storage)) {
+      const auto uses_it = [&](const Tracked* other) {
+        return other->takes_room() && other->pod.meta.ns == tracked->pod.meta.ns &&
+               std::ranges::count(attachments(other->pod, mirror_.storage), wanted) > 0;
+      };
+      const auto has_user = [&](const auto& entry) {
+        return std::ranges::any_of(entry.second.pods, uses_it);
+      };
+      if (wanted.exclusive && std::ranges::any_of(tracker_.units(), has_user)) return wanted.claim;
+    }
+  }
+  return std::nullopt;
+}
+
+/// Of the first few kinds of pod for which any node is ruled out.
+std::string Engine::refusals_of(const Slot& slot) {
+  std::string text;
+  std::set<const NodeFilter*> filters;
+  std::set<std::string> told;
+  for (const Tracked* tracked : slot.pods()) {
+    const Pod& pod = tracked->pod;
+    if (told.size() == kMostKindsOfPod) break;
+    if (!filters.insert(pod.filter.get()).second) continue;
+    const std::string refusals = translator_.refusals(pod);
+    if (refusals.empty() || !told.insert(refusals).second) continue;
+    text += slot.workers.size() == 1
+                ? fmt::format(". Of those that it may not use, {}", refusals)
+                : fmt::format(". Of those that its pod {} may not use, {}", pod.meta.name, refusals);
+  }
+  if (slot.is_confined) text += ". It must keep to the network domain where its gang runs";
+  return text;
+}
+
 Verdict Engine::verdict_on(JobId id) {
   const Slot& slot = slots_[id];
   Blocker blocker = scheduler_.blocker(id);
+  if (const auto claim = blocker.more_nodes_would_help() ? claim_in_use(slot) : std::nullopt) {
+    return {std::string(kWaitingForVolumes),
+            fmt::format("the volume claim {} is ReadWriteOncePod, and another pod has it", *claim)};
+  }
   if (terrain_.cluster().nodes.empty()) blocker.reason = "there are no nodes";
   if (blocker.reason.empty()) blocker.reason = "there is room, but other jobs go first";
+
+  std::int64_t gpus = 0;
+  for (const Tracked* tracked : slot.pods()) gpus += tracked->pod.request->of(settings_.gpu_resource);
+  const std::string size = gpus == 0 ? "" : fmt::format(" ({})", counted(gpus, "GPU"));
   std::string message =
       slot.workers.size() == 1
-          ? std::string("the pod cannot start")
-          : fmt::format("the gang's {} pods cannot start together", slot.workers.size());
+          ? fmt::format("the pod{} cannot start", size)
+          : fmt::format("the gang's {} pods{} cannot start together", slot.workers.size(), size);
   message += (blocker.never ? ", even on an idle cluster: " : " yet: ") + blocker.reason;
   if (blocker.more_nodes_would_help()) {
-    const Pod& pod = slot.workers.front().tracked->pod;
-    if (const std::string refusals = translator_.refusals(pod); !refusals.empty()) {
-      message += fmt::format(". Ruled out for {}: {}", pod.meta.name, refusals);
+    message += refusals_of(slot);
+    if (!blocker.never && slot.submission.preempts && !mirror_.budgets.empty()) {
+      message += ". No pod is evicted beyond its disruption budget";
     }
   }
   return {std::string(reason_for(blocker)), std::move(message)};
 }
 
 std::vector<Standing> Engine::standings(const Unit& unit) {
+  std::vector<Standing> all;
+  for (Tracked* tracked : unit.pods) {
+    if (!tracked->delay.empty()) all.emplace_back(tracked, kWaitingForVolumes, tracked->delay);
+  }
   const auto found = cases_.find(unit.serial);
-  if (found == cases_.end()) return {};
-  std::vector<Standing> all = found->second.held;
+  if (found == cases_.end()) return all;
+  std::ranges::copy(found->second.held, std::back_inserter(all));
   if (!nominated_.contains(unit.serial)) {
     for (const Standing& standing : all) standing.tracked->nominee.clear();
   }

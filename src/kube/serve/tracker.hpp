@@ -28,6 +28,8 @@ struct Tracked {
   std::string assumed{};
   /// The node on which others are making way for it.
   std::string nominee{};
+  /// Why its start is held up, once it has been for a while.
+  std::string delay{};
   /// Why its last start failed.
   std::string failure{};
   int failures = 0;
@@ -116,7 +118,7 @@ class Tracker {
   const Units& units() const { return units_; }
   /// All that take room there, by `Tracked::node`.
   std::span<Tracked* const> on_node(const std::string& node) const;
-  /// The units of berth's that had a pod without a node when they were last swept.
+  /// The units of berth's that had a pod without a node, or delayed, when they were last swept.
   const std::set<std::uint64_t>& waiting() const { return waiting_; }
 
   /// Has the unit looked at again, now or at that time.

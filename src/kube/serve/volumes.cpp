@@ -33,24 +33,25 @@ VolumePlan plan_volumes(std::span<const Seating> seatings, Storage& storage) {
 
 VolumeProgress volume_progress(const Seating& seating, const Storage& storage) {
   const auto& [pod, node] = seating;
-  if (pod->claims.empty()) return {.is_done = true};
   const VolumeFilter filter(*pod, storage);
-  if (const auto& hold = filter.hold()) {
+  std::string awaited;
+  for (const ClaimUse& use : pod->claims) {
+    const auto found = storage.claims.find(pod->meta.ns + '/' + use.name);
+    if (found == storage.claims.end() || found->second.lost || found->second.meta.terminating) break;
+    const VolumeClaim& claim = found->second;
+    if (claim.bound && storage.volumes.contains(claim.volume)) continue;
     // The volume controller names a claim's volume a moment before it calls the claim bound.
-    const auto is_being_bound = [&](const ClaimUse& use) {
-      const auto claim = storage.claims.find(pod->meta.ns + '/' + use.name);
-      return claim != storage.claims.end() && !claim->second.volume.empty() &&
-             !claim->second.lost && !claim->second.meta.terminating &&
-             (!claim->second.bound || !storage.volumes.contains(claim->second.volume));
-    };
-    return {.fault = std::ranges::any_of(pod->claims, is_being_bound) ? "" : *hold};
+    if (!claim.volume.empty()) return {.awaited = use.name};
+    awaited = use.name;
   }
-  if (filter.has_unbound_claims()) {
-    // That is how a provisioner asks for another node.
-    return {.fault = filter.writes(*node).empty() ? "" : "its volume could not be made there"};
+  if (const auto& hold = filter.hold()) return {.fault = *hold};
+  if (awaited.empty()) {
+    const std::optional<std::string> refusal = filter.refusal(*node);
+    return {.fault = refusal ? "the node " + *refusal : ""};
   }
-  const std::optional<std::string> refusal = filter.refusal(*node);
-  return {.is_done = !refusal, .fault = refusal ? "the node " + *refusal : ""};
+  // That is how a provisioner asks for another node.
+  if (!filter.writes(*node).empty()) return {.fault = "its volume could not be made there"};
+  return {.awaited = awaited};
 }
 
 }  // namespace berth::kube

@@ -28,8 +28,9 @@ struct VolumePlan {
 VolumePlan plan_volumes(std::span<const Seating> seatings, Storage& storage);
 
 struct VolumeProgress {
-  bool is_done = false;
-  /// Why it never will be. Empty while there is hope.
+  /// One of its claims that has yet to be bound, if any has.
+  std::string awaited{};
+  /// Why the pod will never have its volumes there. Empty while there is hope.
   std::string fault{};
 };
 

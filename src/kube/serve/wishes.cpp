@@ -98,9 +98,10 @@ std::vector<Engine::Wish> Engine::wishes_of(Unit& unit, const Muster& muster,
       hold(pods, verdict->reason, verdict->message);
       return;
     }
-    const auto& [demand, seated] = std::get<Formation>(formed);
+    const auto& [demand, seated, is_confined] = std::get<Formation>(formed);
     Slot slot{&unit, anchor ? kind : Slot::Kind::kWhole, Slot::State::kWaiting};
     for (Tracked* tracked : seated) slot.workers.push_back({tracked});
+    slot.is_confined = is_confined;
     Submission& job = slot.submission = muster.submission(pods);
     job.gang = anchor;
     job.demand = anchor && !demand.closeness.require ? placer_.enrol_joining(demand, *anchor)

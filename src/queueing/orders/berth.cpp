@@ -93,6 +93,8 @@ class BerthOrder final : public Order {
     return sooner(reviews_.expiry(), reviews_.holdouts().expiry());
   }
 
+  Site reserved() const override { return reviews_.nodes().all_sites(); }
+
   std::string describe(JobId job) const override {
     if (reviews_.holdouts().contains(job)) return "it is holding out for room closer together";
     return reviews_.nodes().is_held_for(job) ? "nodes are being drained for it" : "";

@@ -72,7 +72,9 @@ class Churn {
   void check_that_no_lone_pod_fits() const {
     for (const auto& [name, toy] : toys_) {
       if (!toy.gang.empty() || !is_waiting(toy)) continue;
-      for (const auto& [node, gpus] : gpus_) RC_ASSERT_FALSE(fits(toy, node));
+      for (const auto& [node, gpus] : gpus_) {
+        if (fits(toy, node)) RC_FAIL(fmt::format("{} fits on {}", toy.json(), node));
+      }
     }
   }
 
@@ -208,7 +210,6 @@ class Churn {
         RC_ASSERT(is_waiting(toys_.at(name)));
         RC_ASSERT(fits(toys_.at(name), ground_.node_of(name)));
         assumed_[name] = ground_.node_of(name);
-        ground_.tracker.find(name)->is_starting = true;
       }
       if (const Toy& first = toys_.at(start.pods.front()); !first.gang.empty())
         check_gang_of(first);

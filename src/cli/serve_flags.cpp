@@ -14,7 +14,8 @@ void add_scope(FlagSet& set, ServeFlags& flags) {
   set.value(
       {"--kubeconfig", "FILE", "By default $KUBECONFIG, ~/.kube/config, or the pod's account"},
       flags.kubeconfig);
-  set.list({"--scheduler-name", "A[,B...]", "The schedulerNames to answer to; berth by default"},
+  set.list({"--scheduler-name", "A[,B...]",
+            "Whose pods to place; berth by default, or all in a dry run"},
            flags.scheduler_names);
   set.value({"--pool", "SELECTOR", "The nodes to use, as for kubectl -l; all by default"},
             flags.pool);

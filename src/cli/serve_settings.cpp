@@ -60,6 +60,8 @@ void read_scope(const ServeFlags& flags, kube::Settings& settings) {
   if (!flags.scheduler_names.empty()) {
     settings.scheduler_names =
         to_names("--scheduler-name", flags.scheduler_names, check_unless_all<check_plain_name>);
+  } else if (flags.dry_run) {
+    settings.scheduler_names = {std::string(kube::kAll)};
   }
   if (!flags.dry_run && std::ranges::count(settings.scheduler_names, kube::kAll) > 0) {
     refuse_flag("--scheduler-name", kube::kAll,

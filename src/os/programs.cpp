@@ -97,6 +97,8 @@ Child::Child(const Words& words, Errors errors, const Words& environment) {
     ::posix_spawn_file_actions_adddup2(&actions, its_end.number(), STDERR_FILENO);
   }
   ::posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  // libcurl's sockets would stay open in it.
+  ::posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
   const int error = ::posix_spawnp(&pid_, words.front().c_str(), &actions, nullptr,
                                    argv_for(words).data(), environment_with(environment).data());
   ::posix_spawn_file_actions_destroy(&actions);

@@ -45,7 +45,7 @@ bool Preemptor::is_ready() {
 }
 
 std::string_view Preemptor::verdict(const Ticket& ticket) const {
-  if (!books_.jobs[ticket.job].preempts) return "it has asked that nothing be";
+  if (!books_.jobs[ticket.job].preempts) return "its preemption policy is never to";
   return retries_.ripens(key_of(ticket, books_.jobs[ticket.job]))
              ? "some jobs in its way have yet to run their minimum time"
              : "the jobs that it may evict would not make room";

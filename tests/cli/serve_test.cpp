@@ -106,6 +106,7 @@ TEST(ServeSettings, CombinePreemptionWithTheQueueFile) {
       make_settings({.scheduler_names = {"*"}, .queues = file, .dry_run = true});
   EXPECT_THAT(testing::internal::GetCapturedStderr(), HasSubstr("ignores the queue file's"));
   EXPECT_FALSE(dry.preemption.any() || dry.leader_elect);
+  EXPECT_EQ(make_settings({.dry_run = true}).scheduler_names, dry.scheduler_names);
 }
 
 TEST(ServeSettings, RefuseWhatCannotWork) {

@@ -126,7 +126,7 @@ TEST_F(Simulate, ReportsJobsThatTheirQueuesCanNeverAllow) {
       "berth: job \"x\" and 1 like it can never fit: it asks for 4 GPUs; it would take queue a "
       "over its cap even alone\n"
       "berth: job \"z\" can never fit: it asks for 6 GPUs; it would take what other queues "
-      "keep even alone\n");
+      "keep, even if nothing ran\n");
 }
 
 TEST_F(Simulate, MovesJobsToFreeNodes) {

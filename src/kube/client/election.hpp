@@ -48,6 +48,10 @@ class Election {
   bool leads() const { return term() != 0; }
   /// Counts the times that it has come to lead. 0 while it does not.
   std::uint64_t term() const;
+  /// While it leads: how long it is until another could.
+  Clock::Duration lease_left() const {
+    return trusted_until_ - settings_.trust + settings_.duration - Clock::now();
+  }
   /// As last seen.
   std::string holder() const;
 

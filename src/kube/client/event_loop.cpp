@@ -26,7 +26,8 @@ Clock::Time Clock::now() {
 
 EventLoop::EventLoop() : epoll_(::epoll_create1(EPOLL_CLOEXEC)) {
   if (!epoll_.is_open()) throw std::system_error(errno, std::generic_category(), "epoll_create1");
-  std::signal(SIGPIPE, SIG_IGN);
+  // Unlike SIG_IGN, a handler does not pass to the programs that this one runs.
+  std::signal(SIGPIPE, [](int) {});
 }
 
 int EventLoop::milliseconds_to_sleep() const {

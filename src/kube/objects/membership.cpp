@@ -107,6 +107,8 @@ void join_gang(const Stated& stated, Membership& member) {
   } else if (!kueue.empty()) {
     join_sized(stated, stated.gang(Dialect::kKueue, kueue), "kueue.x-k8s.io/pod-group-total-count",
                member);
+    // Kueue's mark on pods that are made one by one, each only once the last is ready.
+    if (stated.text({"kueue.x-k8s.io/pod-group-fast-admission"}) == "true") member.size = 1;
   } else if (stated.number({"scheduling.volcano.sh/group-min-member"}, 0) > 1) {
     stated.note("the pod waits for Volcano's controller to give it a PodGroup");
   }
@@ -164,6 +166,10 @@ Membership read_membership(const Marks& marks, Meta& meta) {
   member.queue = stated.text({"berth/queue", "scheduling.volcano.sh/queue-name"});
   member.nearness = gang_nearness(stated);
   read_kueue_topology(stated, member);
+  if (!member.gang &&
+      (member.nearness.require || member.task_nearness.require || member.slice_nearness.require)) {
+    meta.note("the pod requires a network domain, but is in no gang; add berth/gang-size");
+  }
   // Volcano too takes what it cannot read for a refusal.
   const std::string_view preemptable = stated.text({"volcano.sh/preemptable"});
   member.preemptable = false;

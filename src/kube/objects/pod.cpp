@@ -26,6 +26,9 @@ constexpr auto kInlineDisks = std::to_array<std::string_view>(
     {"awsElasticBlockStore", "azureDisk", "cinder", "gcePersistentDisk", "iscsi", "portworxVolume",
      "rbd", "vsphereVolume"});
 
+/// Each may take a table of all the nodes. Pods have a handful.
+constexpr std::size_t kMostTerms = 64;
+
 /// The parts of one pod, until all its fields have come.
 class PodReader {
  public:
@@ -53,6 +56,12 @@ class PodReader {
 
     PodRules rules = std::move(rules_).finish(pod_.meta, marks_.labels);
     rules.ports = request_.host_ports();
+    const std::size_t terms = rules.affinity.size() + rules.anti_affinity.size() +
+                              rules.preferences.size() + rules.spreads.size();
+    if (terms > kMostTerms) {
+      pod_.meta.note(fmt::format("the pod has {} rules about other pods; berth takes at most {}",
+                                 terms, kMostTerms));
+    }
     pod_.rules = pools.rules.share(std::move(rules));
     filter_.wants_nvidia_gpus = pod_.request->of(kNvidiaGpu) > 0;
     pod_.filter = pools.filters.share(std::move(filter_));

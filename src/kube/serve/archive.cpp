@@ -38,7 +38,15 @@ void Archive::send(Method method, std::string body, Client::Callback answered) {
 }
 
 void Archive::load(std::function<void(std::optional<Lessons>)> loaded) {
-  send(Method::kGet, "", [this, loaded = std::move(loaded)](const Reply& reply) {
+  loaded_ = std::move(loaded);
+  may_overwrite_ = false;
+  retry_.cancel();
+  read();
+}
+
+void Archive::read() {
+  send(Method::kGet, "", [this](const Reply& reply) {
+    const bool is_answered = reply.is_done() || reply.status == http::kNotFound;
     StoredLessons stored;
     if (reply.is_done()) {
       stored = read_lessons(lessons_text_in(reply.body));
@@ -46,16 +54,17 @@ void Archive::load(std::function<void(std::optional<Lessons>)> loaded) {
           stored.is_newer ? "a later release wrote them" : "they are malformed";
       stored.lessons ? live::log(live::Level::kInfo, "restored lessons")
                      : live::log(live::Level::kWarning, "cannot use the lessons", {{"why", cause}});
-    } else if (reply.status != http::kNotFound) {
+    } else if (!is_answered) {
+      retry_.set_in(kArchiveTimeout);
       outlet_.troubled(reply);
     }
-    holds_newer_ = stored.is_newer;
-    loaded(std::move(stored.lessons));
+    may_overwrite_ = is_answered && !stored.is_newer;
+    loaded_(std::move(stored.lessons));
   });
 }
 
 void Archive::save(const Lessons& lessons) {
-  if (holds_newer_) return;
+  if (!may_overwrite_) return;
   nlohmann::json object;
   object["apiVersion"] = "v1";
   object["kind"] = "ConfigMap";

@@ -26,6 +26,9 @@ void Binder::send_round(Handle attempt) {
   const bool may_send = is_first || (may_resend(*attempt) && callbacks_.is_current());
   const bool is_marked = attempt->start.opens_gang && attempt->binds.size() > 1;
 
+  const Time timeout =
+      std::clamp<Time>(callbacks_.time_in_office(), Time(1), settings_.bind_timeout);
+
   // The round itself counts as one, so that it ends even if nothing is sent.
   attempt->unanswered = 1;
   for (std::size_t i = 0; i < attempt->binds.size(); ++i) {
@@ -36,7 +39,7 @@ void Binder::send_round(Handle attempt) {
       ++attempt->unanswered;
       ++under_way_;
       const std::string mark = is_marked ? start_mark(attempt->start.pods, i) : "";
-      outlet_.client().send(bind_request(bind.pod, bind.node, mark, settings_.bind_timeout),
+      outlet_.client().send(bind_request(bind.pod, bind.node, mark, timeout),
                             [this, attempt, &bind](const Reply& reply) {
                               --under_way_;
                               take_answer(attempt, bind, reply);

@@ -78,8 +78,10 @@ void Binder::check_volumes() {
       if (!fault.empty()) break;
       const VolumeProgress progress = volume_progress(
           {&tracker_.find(bind.pod.uid)->pod, mirror_.node(bind.node)}, mirror_.storage);
-      if (delay.empty() && !progress.awaited.empty()) delay = fmt::format("the pod {} has the node {}, and waits for its volume claim {} to be bound",
-                            bind.pod.name, bind.node, progress.awaited);
+      if (delay.empty() && !progress.awaited.empty())
+        delay =
+            fmt::format("the pod {} has the node {}, and waits for its volume claim {} to be bound",
+                        bind.pod.name, bind.node, progress.awaited);
       fault = progress.fault;
     }
     const bool is_done = delay.empty();
@@ -221,7 +223,6 @@ void Binder::settle(Tracked& tracked, const Bind& bind) {
       std::min(rests.longest_rest,
                rests.first_rest * (1 << std::min(tracked.failures++, kMostDoublings)));
   tracked.failure = "the pod could not be bound, and will be tried again: " + bind.problem;
-  tracker_.touch_at(*tracked.unit, tracked.rests_until);
   outlet_.vitals().count(live::Vitals::Count::kFailedBinds);
   live::log(live::Level::kWarning, "could not bind",
             {{"pod", name}, {"node", bind.node}, {"problem", bind.problem}});

@@ -28,6 +28,8 @@ class Binder {
   struct Callbacks {
     /// Whether the mirror and the tracker may be relied on. No bind is sent while they may not.
     std::function<bool()> is_current{};
+    /// How soon another might lead. The server is told to give each bind up by then.
+    std::function<Time()> time_in_office{};
     /// A start is over.
     std::function<void()> changed{};
   };
@@ -47,7 +49,7 @@ class Binder {
   /// Also sends no pod again, as its room may be given away by the next leader.
   void abandon();
 
-  bool is_binding() const { return !ready_.empty() || under_way_ > 0; }
+  bool has_backlog() const { return !ready_.empty(); }
   bool is_idle() const { return attempts_.empty(); }
 
  private:

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "berth/kube/serve/reasons.hpp"
+
 namespace berth::kube {
 
 live::Census take_census(const Mirror& mirror, const Tracker& tracker, const Settings& settings,
@@ -16,7 +18,9 @@ live::Census take_census(const Mirror& mirror, const Tracker& tracker, const Set
       if (!node.empty()) {
         taken[node] += pod.request->of(settings.gpu_resource);
       } else if (tracked->is_ours && !tracked->is_leaving()) {
-        ++census.waiting[pod.verdict->reason.empty() ? "New" : pod.verdict->reason];
+        // Anyone may have written the reason, and each would be a series for ever.
+        const std::string& reason = pod.verdict->reason;
+        ++census.waiting[std::ranges::count(kReasons, reason) > 0 ? reason : "Other"];
       }
     }
   }

@@ -32,6 +32,11 @@ Dispatcher::~Dispatcher() = default;
 
 std::optional<Lessons> Dispatcher::lessons() const { return engine_ ? engine_->save() : lessons_; }
 
+void Dispatcher::teach(Lessons lessons) {
+  lessons_ = std::move(lessons);
+  engine_.reset();
+}
+
 void Dispatcher::step_down() {
   binder_.abandon();
   evictor_.abandon();
@@ -55,7 +60,7 @@ bool Dispatcher::pass() {
   binder_.advance();
   if (engine_->is_stale()) return has_changed;
   phases_.advance(*engine_);
-  reporter_.advance(*engine_, binder_.is_binding());
+  reporter_.advance(*engine_, binder_.has_backlog());
   return has_changed;
 }
 

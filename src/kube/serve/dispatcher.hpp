@@ -30,8 +30,8 @@ class Dispatcher {
   /// When to call that even if nothing has happened.
   std::optional<Time> alarm() const;
 
-  /// For the next engine.
-  void teach(Lessons lessons) { lessons_ = std::move(lessons); }
+  /// In place of what it has learnt.
+  void teach(Lessons lessons);
   std::optional<Lessons> lessons() const;
 
   /// Goes on only with the starts of which some pod has been sent. No pass may follow.

@@ -19,12 +19,6 @@ namespace {
 /// it began with.
 constexpr std::size_t kSpareMemories = 10'000;
 
-Vocabulary vocabulary_of(const Tracker& tracker, const Mirror& mirror, const Settings& settings) {
-  Vocabulary words;
-  for (const auto& [serial, unit] : tracker.units()) words.learn(unit, mirror, settings);
-  return words;
-}
-
 }  // namespace
 
 Pods Engine::Slot::pods() const {
@@ -39,7 +33,7 @@ Engine::Engine(Mirror& mirror, Tracker& tracker, const Settings& settings,
       tracker_(tracker),
       settings_(settings),
       built_on_(mirror.revisions),
-      terrain_(mirror, settings, vocabulary_of(tracker, mirror, settings)),
+      terrain_(mirror, settings, Vocabulary::of(tracker, mirror, settings)),
       words_(terrain_.words()),
       translator_(terrain_, mirror, settings),
       placer_(terrain_.cluster(), {settings.policy}),
@@ -230,11 +224,11 @@ void Engine::evict(JobId claimant, std::span<const JobId> victims, Orders& order
     tracker_.touch(*slots_[id].unit);
     // As with kube-scheduler, one tenant is not told the names of another's pods.
     const bool is_kin = slots_[id].workers.front().tracked->pod.meta.ns == name.ns;
-    Eviction& order = orders.evictions.emplace_back(Eviction{
-        .why = fmt::format("preempted to make room for the pod {}, of queue {} and priority {}",
-                           is_kin ? name.full_name() : name.uid,
-                           terrain_.queues()[heir.submission.queue].name,
-                           heir.submission.priority)});
+    Eviction& order = orders.evictions.emplace_back(
+        Eviction{.why = fmt::format(
+                     "preempted to make room for the pod {}, of queue {} and priority {}",
+                     is_kin ? name.full_name() : name.uid,
+                     terrain_.queues()[heir.submission.queue].name, heir.submission.priority)});
     for (Tracked* tracked : slots_[id].pods()) {
       if (!tracked->is_leaving()) order.pods.push_back(tracked->pod.meta.uid);
       tracked->is_doomed = true;

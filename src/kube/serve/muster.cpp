@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <limits>
+#include <set>
 #include <tuple>
 
 #include <fmt/format.h>
@@ -18,6 +19,10 @@ namespace {
 constexpr auto kServiceKinds =
     std::to_array<std::string_view>({"DaemonSet", "ReplicaSet", "StatefulSet"});
 
+/// Its controller reads a gang's size from the pod's owner, and only then marks the pod. It takes
+/// milliseconds, unless it has a backlog or does not run.
+constexpr Time kPatienceForVolcano = std::chrono::seconds(30);
+
 /// The tasks take turns, so that a minimum that is less than the whole gang has some of each. The
 /// length puts worker-10 after worker-9.
 auto rank_order_of(const Tracked* tracked) {
@@ -28,18 +33,15 @@ auto rank_order_of(const Tracked* tracked) {
 
 }  // namespace
 
-std::optional<std::int32_t> priority_of(const PodGroup& group, const Mirror& mirror) {
+const PriorityClass* priority_class_of(const PodGroup& group, const Mirror& mirror) {
   const auto named = mirror.priorities.find(group.priority_class);
-  return named == mirror.priorities.end() ? std::nullopt : std::optional(named->second.value);
+  return named == mirror.priorities.end() ? nullptr : &named->second;
 }
 
 Muster::Muster(const Unit& unit, const Terrain& terrain, const Mirror& mirror)
     : unit_(unit), terrain_(terrain), mirror_(mirror) {
   if (unit.gang) find_group();
   for (Tracked* tracked : unit.pods) {
-    if (!tracked->is_gone && tracked->pod.phase == Pod::Phase::kSucceeded) {
-      succeeded_.push_back(tracked);
-    }
     if (tracked->takes_room() && !tracked->is_leaving()) staying_.push_back(tracked);
     if (!tracked->wants_node() || !tracked->pod.terms->gates.empty()) continue;
     if (std::optional<Standing> hold = hold_on(*tracked)) {
@@ -50,6 +52,23 @@ Muster::Muster(const Unit& unit, const Terrain& terrain, const Mirror& mirror)
   }
   std::ranges::sort(staying_, {}, rank_order_of);
   std::ranges::sort(ready_, {}, rank_order_of);
+  if (unit.gang) find_succeeded();
+}
+
+/// An evicted pod may exit with success, and an earlier run may have had the same name for its
+/// gang.
+void Muster::find_succeeded() {
+  std::set<std::string_view> controllers;
+  for (const Tracked* tracked : unit_.pods) {
+    if (tracked->is_live()) controllers.insert(tracked->pod.terms->controller.uid);
+  }
+  for (Tracked* tracked : unit_.pods) {
+    const Pod& pod = tracked->pod;
+    if (pod.phase != Pod::Phase::kSucceeded || tracked->is_gone || tracked->is_leaving()) continue;
+    if (unit_.group || !staying_.empty() || controllers.contains(pod.terms->controller.uid)) {
+      succeeded_.push_back(tracked);
+    }
+  }
 }
 
 void Muster::find_group() {
@@ -72,7 +91,13 @@ std::string_view Muster::queue_name(const Tracked& tracked) const {
   return gang && !gang->queue.empty() ? gang->queue : tracked.pod.membership->queue;
 }
 
-std::optional<Standing> Muster::hold_on(Tracked& tracked) const {
+bool Muster::is_held_until(Time time) {
+  if (time <= wall_time()) return false;
+  alarm_ = std::min(alarm_.value_or(time), time);
+  return true;
+}
+
+std::optional<Standing> Muster::hold_on(Tracked& tracked) {
   const Pod& pod = tracked.pod;
   if (auto why = pod.hold()) return Standing(&tracked, kRefused, *std::move(why));
   if (const std::optional<GangKey>& gang = unit_.gang) {
@@ -86,11 +111,22 @@ std::optional<Standing> Muster::hold_on(Tracked& tracked) const {
       return Standing(&tracked, kRefused,
                       fmt::format("PodGroup {}: {}", echo(gang->name), object->meta.problem));
     }
+  } else if (pod.terms->scheduler == "volcano" && !pod.terms->controller.uid.empty() &&
+             is_held_until(tracked.seen_at + kPatienceForVolcano)) {
+    return Standing(&tracked, kWaitingForPods,
+                    "the pod waits for Volcano's controller to give it a PodGroup");
   }
   if (auto why = terrain_.queue_refusal(queue_name(tracked), *pod.request)) {
     return Standing(&tracked, kRefused, *std::move(why));
   }
-  if (tracked.rests_until > wall_time()) return Standing(&tracked, kBindFailed, tracked.failure);
+  for (const auto& [resource, amount] : pod.request->entries) {
+    if (terrain_.words().offered.contains(resource)) continue;
+    return Standing(&tracked, kUnschedulable,
+                    terrain_.words().offered.empty()
+                        ? "berth's pool has no nodes"
+                        : fmt::format("no node in berth's pool has any {}", resource));
+  }
+  if (is_held_until(tracked.rests_until)) return Standing(&tracked, kBindFailed, tracked.failure);
   if (pod.claims.empty()) return std::nullopt;
   if (auto why = VolumeFilter(pod, mirror_.storage).hold()) {
     return Standing(&tracked, kWaitingForVolumes, *std::move(why));
@@ -126,7 +162,10 @@ Submission Muster::submission(std::span<Tracked* const> pods) const {
     job.preempts = job.preempts && terms.may_preempt;
   }
   if (const PodGroup* const object = unit_.group.get()) {
-    job.priority = priority_of(*object, mirror_).value_or(job.priority);
+    if (const PriorityClass* const named = priority_class_of(*object, mirror_)) {
+      job.priority = named->value;
+      job.preempts = job.preempts && named->may_preempt;
+    }
     // A gang whose pods are made again keeps its place in line.
     if (!is_loose_) job.since = std::min(job.since, std::optional(object->meta.created));
   }

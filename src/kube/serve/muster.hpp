@@ -33,6 +33,9 @@ class Muster {
   const std::vector<Standing>& held() const { return held_; }
   const Pods& succeeded() const { return succeeded_; }
 
+  /// When a pod that is held for a while will be let go.
+  std::optional<Time> alarm() const { return alarm_; }
+
   /// Why these, with those that have succeeded, fall short of the gang's minimum.
   std::optional<std::string> shortfall(std::span<Tracked* const> pods) const;
   /// For a job of these pods. Its demand is left to be filled in.
@@ -42,7 +45,9 @@ class Muster {
  private:
   void find_group();
   std::string_view queue_name(const Tracked& tracked) const;
-  std::optional<Standing> hold_on(Tracked& tracked) const;
+  void find_succeeded();
+  std::optional<Standing> hold_on(Tracked& tracked);
+  bool is_held_until(Time time);
 
   const Unit& unit_;
   const Terrain& terrain_;
@@ -54,9 +59,10 @@ class Muster {
   Pods ready_;
   Pods succeeded_;
   std::vector<Standing> held_;
+  std::optional<Time> alarm_;
 };
 
-/// That of its priority class, if it names one that exists.
-std::optional<std::int32_t> priority_of(const PodGroup& group, const Mirror& mirror);
+/// Null unless it names one that exists.
+const PriorityClass* priority_class_of(const PodGroup& group, const Mirror& mirror);
 
 }  // namespace berth::kube

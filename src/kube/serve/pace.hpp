@@ -1,10 +1,18 @@
 #pragma once
 
 #include <algorithm>
+#include <ctime>
 
 #include "berth/kube/serve/wall_clock.hpp"
 
 namespace berth::kube {
+
+/// This thread's. A process that was stopped or throttled has not worked the harder for it.
+inline Clock::Duration cpu_time() {
+  ::timespec time{};
+  ::clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+  return std::chrono::seconds(time.tv_sec) + Clock::Duration(time.tv_nsec);
+}
 
 /// Keeps work that any change may call for to a small part of the driver's time, however large the
 /// cluster and however busy.
@@ -25,9 +33,9 @@ class Pace {
   }
   template <class Work>
   void work(const Work& work) {
-    const Clock::Time began = Clock::now();
+    const Clock::Duration began = cpu_time();
     work();
-    worked(Clock::now() - began);
+    worked(cpu_time() - began);
   }
 
  private:

@@ -78,8 +78,9 @@ void Phases::review(Engine& engine) {
     if (unit && unit->group && is_owned(*unit->group, settings_)) units.push_back(unit);
   }
   std::ranges::sort(units, {}, [&](const Unit* unit) {
-    return std::tuple(-std::int64_t{priority_of(*unit->group, mirror_).value_or(0)},
-                      unit->group->meta.created, unit->serial);
+    const PriorityClass* const named = priority_class_of(*unit->group, mirror_);
+    return std::tuple(-std::int64_t{named ? named->value : 0}, unit->group->meta.created,
+                      unit->serial);
   });
 
   std::set<std::string_view> closed_queues;

@@ -2,6 +2,7 @@
 
 // The reasons of a `Verdict`. Autoscalers add nodes for the first alone.
 
+#include <array>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -17,6 +18,10 @@ inline constexpr std::string_view kWaitingForPods = "WaitingForPods";
 inline constexpr std::string_view kWaitingForVolumes = "WaitingForVolumes";
 inline constexpr std::string_view kRefused = "Refused";
 inline constexpr std::string_view kBindFailed = "BindFailed";
+
+inline constexpr std::array kReasons{kUnschedulable,  kOverQuota,         kWaitingItsTurn,
+                                     kWaitingForPods, kWaitingForVolumes, kRefused,
+                                     kBindFailed};
 
 /// Why one pod has no node.
 struct Standing {

@@ -46,15 +46,16 @@ void Reporter::advance(Engine& engine, bool yields) {
     wanted_.reset();
     spent_ = {};
   }
-  const Clock::Time began = Clock::now();
-  while (!left_.empty() && Clock::now() < began + kSliceOfWork &&
+  const Clock::Duration began = cpu_time();
+  const Clock::Time deadline = Clock::now() + kSliceOfWork;
+  while (!left_.empty() && Clock::now() < deadline &&
          outlet_.client().unanswered(Lane::kStatus) < kMostStatusesUnderWay) {
     if (const Unit* unit = tracker_.find(left_.back())) {
       for (const Standing& standing : engine.standings(*unit)) report(standing);
     }
     left_.pop_back();
   }
-  spent_ += Clock::now() - began;
+  spent_ += cpu_time() - began;
   if (left_.empty()) rounds_.worked(spent_);
 }
 

@@ -233,10 +233,13 @@ bool Engine::budgets_allow(std::span<Tracked* const> pods) const {
   for (const Tracked* tracked : pods) {
     if (tracked->is_leaving()) continue;
     const std::string& space = tracked->pod.meta.ns;
+    // The server evicts no pod that has two.
+    int budgets = 0;
     for (auto one = mirror_.budgets.lower_bound(space + '/');
          one != mirror_.budgets.end() && one->second.meta.ns == space; ++one) {
       const DisruptionBudget& budget = one->second;
-      if (budget.covers(tracked->pod) && ++drawn[&budget] > budget.allowed) return false;
+      if (!budget.covers(tracked->pod)) continue;
+      if (++budgets > 1 || ++drawn[&budget] > budget.allowed) return false;
     }
   }
   return true;

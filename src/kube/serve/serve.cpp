@@ -37,7 +37,8 @@ class Server {
         tracker_(settings),
         archive_(outlet_, settings),
         dispatcher_(outlet_, mirror_, tracker_, settings,
-                    {[this] { return lag().empty(); }, [this] { timer_.set_now(); }}),
+                    {[this] { return lag().empty(); }, [this] { return time_in_office(); },
+                     [this] { timer_.set_now(); }}),
         timer_(loop_, [this] { step(); }),
         first_lists_(loop_, [this] { list(); }) {
     stop_signal_.emplace(loop_, stop, Listener::Ready{.read = true}, [this](Listener::Ready) {
@@ -83,6 +84,10 @@ class Server {
 
   std::string lag() const { return feeds_ ? feeds_->lag() : "starting"; }
 
+  Time time_in_office() const {
+    return election_ ? std::chrono::floor<Time>(election_->lease_left()) : Time::max();
+  }
+
   void list() {
     first_lists_.cancel();
     if (feeds_) {
@@ -107,8 +112,10 @@ class Server {
     if (stopping_since_) return;
     stage_ = Stage::kPreparing;
     list();
+    has_tried_archive_ = settings_.dry_run;
     if (settings_.dry_run) return;
     archive_.load([this](std::optional<Lessons> lessons) {
+      has_tried_archive_ = true;
       if (lessons) dispatcher_.teach(*std::move(lessons));
       timer_.set_now();
     });
@@ -136,7 +143,7 @@ class Server {
       tracker_.sweep(units);
       return std::nullopt;
     }
-    if (stage_ == Stage::kPreparing && archive_.is_busy()) return std::nullopt;
+    if (stage_ == Stage::kPreparing && !has_tried_archive_) return std::nullopt;
     // The election is about to say so.
     if (election_ && !election_->leads()) return wall_time() + kLagPoll;
 
@@ -223,6 +230,7 @@ class Server {
   std::optional<Time> stopping_since_;
   std::string unready_ = "starting";
   bool has_been_ready_ = false;
+  bool has_tried_archive_ = false;
   /// Since the last census.
   bool has_news_ = true;
   std::uint64_t counted_terrain_ = 0;

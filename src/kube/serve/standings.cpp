@@ -65,9 +65,9 @@ std::string Engine::refusals_of(const Slot& slot) {
     if (!filters.insert(pod.filter.get()).second) continue;
     const std::string refusals = translator_.refusals(pod);
     if (refusals.empty() || !told.insert(refusals).second) continue;
-    text += slot.workers.size() == 1
-                ? fmt::format(". Of those that it may not use, {}", refusals)
-                : fmt::format(". Of those that its pod {} may not use, {}", pod.meta.name, refusals);
+    text += slot.workers.size() == 1 ? fmt::format(". Of those that it may not use, {}", refusals)
+                                     : fmt::format(". Of those that its pod {} may not use, {}",
+                                                   pod.meta.name, refusals);
   }
   if (slot.is_confined) text += ". It must keep to the network domain where its gang runs";
   return text;
@@ -80,11 +80,11 @@ Verdict Engine::verdict_on(JobId id) {
     return {std::string(kWaitingForVolumes),
             fmt::format("the volume claim {} is ReadWriteOncePod, and another pod has it", *claim)};
   }
-  if (terrain_.cluster().nodes.empty()) blocker.reason = "there are no nodes";
   if (blocker.reason.empty()) blocker.reason = "there is room, but other jobs go first";
 
   std::int64_t gpus = 0;
-  for (const Tracked* tracked : slot.pods()) gpus += tracked->pod.request->of(settings_.gpu_resource);
+  for (const Tracked* tracked : slot.pods())
+    gpus += tracked->pod.request->of(settings_.gpu_resource);
   const std::string size = gpus == 0 ? "" : fmt::format(" ({})", counted(gpus, "GPU"));
   std::string message =
       slot.workers.size() == 1

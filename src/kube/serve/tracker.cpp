@@ -174,7 +174,9 @@ void Tracker::sweep(std::span<Unit* const> units) {
       pods_.erase(pods_.find(tracked->pod.meta.uid));
       return true;
     });
-    const auto waits = [](const Tracked* it) { return it->is_ours && (it->wants_node() || !it->delay.empty()); };
+    const auto waits = [](const Tracked* it) {
+      return it->is_ours && (it->wants_node() || !it->delay.empty());
+    };
     if (std::ranges::any_of(unit->pods, waits)) {
       waiting_.insert(unit->serial);
     } else {

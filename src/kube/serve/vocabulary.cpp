@@ -21,15 +21,17 @@ class Learner {
 
   void pod(const Tracked& tracked) {
     const Pod& pod = tracked.pod;
+    const bool may_start = tracked.is_ours && tracked.wants_node() && !pod.hold();
+    if (!may_start && !tracked.takes_room() && tracked.nominee.empty()) return;
     for (const auto& [resource, amount] : pod.request->entries) {
       if (resource == kCpu || resource == kMemory || resource == settings_.gpu_resource) continue;
-      add(words_.resources, resource);
+      if (words_.offered.contains(resource)) add(words_.resources, resource);
     }
     for (const Attachment& one : attachments(pod, mirror_.storage)) attachment(one);
     for (const PodTerm& one : pod.rules->anti_affinity) term(one);
     if (!tracked.is_ours) return;
     queue(pod.membership->queue);
-    if (!tracked.wants_node()) return;
+    if (!may_start) return;
     for (const PodTerm& one : pod.rules->affinity) term(one);
     for (const PodTerm& one : pod.rules->preferences) term(one);
     for (const Spread& one : pod.rules->spreads) neighbours(one.selector, one.topology_key);
@@ -70,6 +72,18 @@ class Learner {
 };
 
 }  // namespace
+
+Vocabulary Vocabulary::of(const Tracker& tracker, const Mirror& mirror, const Settings& settings) {
+  Vocabulary words;
+  for (const auto& [name, node] : mirror.nodes) {
+    if (!settings.pool.matches(node->labels)) continue;
+    for (const auto& [resource, amount] : node->allocatable.entries) {
+      if (amount > 0) words.offered.insert(resource);
+    }
+  }
+  for (const auto& [serial, unit] : tracker.units()) words.learn(unit, mirror, settings);
+  return words;
+}
 
 bool Vocabulary::learn(const Unit& unit, const Mirror& mirror, const Settings& settings) {
   Learner learner(*this, mirror, settings);

@@ -16,7 +16,9 @@ namespace berth::kube {
 struct Vocabulary {
   using Names = std::set<std::string, std::less<>>;
 
-  /// Beside CPUs, memory and GPUs.
+  /// Those that some node of the pool has any of.
+  Names offered{};
+  /// Of those, the ones that some pod asks for, beside CPUs, memory and GPUs.
   Names resources{};
   /// Of pods, and of nodes.
   Names label_keys{};
@@ -26,6 +28,8 @@ struct Vocabulary {
   /// Whether some rule selects pods, and whether some does so by their namespace's labels.
   bool selects_pods = false;
   bool selects_namespaces = false;
+
+  static Vocabulary of(const Tracker& tracker, const Mirror& mirror, const Settings& settings);
 
   /// Takes in the names that the unit uses, and says whether any was new.
   bool learn(const Unit& unit, const Mirror& mirror, const Settings& settings);

@@ -37,7 +37,8 @@ VolumeProgress volume_progress(const Seating& seating, const Storage& storage) {
   std::string awaited;
   for (const ClaimUse& use : pod->claims) {
     const auto found = storage.claims.find(pod->meta.ns + '/' + use.name);
-    if (found == storage.claims.end() || found->second.lost || found->second.meta.terminating) break;
+    if (found == storage.claims.end() || found->second.lost || found->second.meta.terminating)
+      break;
     const VolumeClaim& claim = found->second;
     if (claim.bound && storage.volumes.contains(claim.volume)) continue;
     // The volume controller names a claim's volume a moment before it calls the claim bound.

@@ -52,6 +52,7 @@ void Engine::revise(Unit& unit, std::vector<Wish>& wishes, Orders* orders) {
     const Muster muster(unit, terrain_, mirror_);
     mind_start(unit, muster, orders);
     mind_admission(unit, muster);
+    if (const std::optional<Time> alarm = muster.alarm()) tracker_.touch_at(unit, *alarm);
     held = muster.held();
     for (Wish& wish : wishes_of(unit, muster, held)) {
       const auto same = waiting.find(wish.slot.workers.front().tracked);

@@ -33,7 +33,7 @@ std::string this_second() {
 }  // namespace
 
 Request bind_request(const Meta& pod, const std::string& node, const std::string& mark,
-                     std::chrono::seconds timeout) {
+                     Time timeout) {
   nlohmann::json binding;
   binding["apiVersion"] = "v1";
   binding["kind"] = "Binding";

@@ -2,7 +2,6 @@
 
 // The requests that berth makes about pods and their groups.
 
-#include <chrono>
 #include <string>
 #include <string_view>
 
@@ -13,7 +12,7 @@ namespace berth::kube {
 
 /// `mark` is a `start_mark`, or empty.
 Request bind_request(const Meta& pod, const std::string& node, const std::string& mark,
-                     std::chrono::seconds timeout);
+                     Time timeout);
 
 /// As fresh as etcd.
 Request read_request(const Meta& pod);

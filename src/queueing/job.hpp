@@ -100,6 +100,8 @@ struct Job : Submission {
   /// Since it started: the workers that it has lost, less those that it has gained, and their size.
   int missing = 0;
   Quota lost{};
+  /// It is stopping by itself, so that evicting it costs nothing.
+  bool is_ending = false;
   /// Of its starts, since it last ran.
   int rejections = 0;
   Time rests_until{};

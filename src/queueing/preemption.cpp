@@ -112,6 +112,7 @@ double Preemptor::cost_of(const Job& victim) const {
   for (std::optional id = victim.queue; id; id = queues[*id].parent)
     queue_priority += queues[*id].priority;
   const double worth = worth_of(victim.priority) * std::pow(worth_of(queue_priority), kQueuePower);
+  if (victim.is_ending) return kElasticDiscount * kElasticDiscount;
   return bulk * worth * (victim.gang ? kElasticDiscount : 1);
 }
 
@@ -128,7 +129,7 @@ std::optional<double> Preemptor::price(Claim& claim, JobId id) const {
   }
   // A gang may go only if all its members may, since any of them may then be evicted without it.
   double total = cost_of(victim);
-  Time settled = victim.settled;
+  Time settled = victim.is_ending ? books_.now - rules_.min_run_time : victim.settled;
   for (const JobId member_id : victim.members) {
     const Job& member = books_.jobs[member_id];
     if (member.stage <= Stage::kWaiting) continue;

@@ -141,6 +141,10 @@ bool Scheduler::has_new_chances() {
   return true;
 }
 
+void Scheduler::mark_ending(JobId id) {
+  if (!std::exchange(books_.jobs[id].is_ending, true)) ++books_.changes;
+}
+
 void Scheduler::start_hurried() {
   for (const JobId id : std::exchange(hurried_, {})) {
     const Ticket ticket = books_.jobs[id].ticket;

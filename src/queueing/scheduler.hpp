@@ -41,6 +41,8 @@ struct Setbacks {
   Time longest_rest = std::chrono::seconds(10);
   /// A plan is given up if its jobs have not all stopped by then: twenty times a pod's usual grace.
   std::optional<Time> plan_timeout = std::chrono::minutes(10);
+
+  Time rest_after(int earlier_failures) const;
 };
 
 /// The engine as a driver sees it: events in, decisions out. It has no clock, thread or file, and
@@ -87,6 +89,9 @@ class Scheduler final : private Starter {
   /// The next `decide` tries this waiting job before all others, even on reserved nodes. It is for
   /// one whose room was its own a moment ago.
   void hurry(JobId id) { hurried_.push_back(id); }
+  /// A running job has been told to stop by someone else. Whoever may evict it waits for it, and
+  /// spares others.
+  void mark_ending(JobId id);
   /// Takes on a job that the placer has observed running since `started`.
   void adopt(JobId id, const Submission& submission, Time started);
   /// Takes note of another scheduler's job, which the placer has observed, until it ends. Every job

@@ -7,13 +7,16 @@
 
 namespace berth {
 
-void Scheduler::rest(JobId id) {
+Time Setbacks::rest_after(int earlier_failures) const {
   // Beyond any longest rest, and far from overflow.
   constexpr int kMostDoublings = 24;
+  return std::min(first_rest * (std::int64_t{1} << std::min(earlier_failures, kMostDoublings)),
+                  longest_rest);
+}
+
+void Scheduler::rest(JobId id) {
   Job& job = books_.jobs[id];
-  const Time span =
-      std::min(setbacks_.first_rest * (std::int64_t{1} << job.rejections), setbacks_.longest_rest);
-  job.rejections = std::min(job.rejections + 1, kMostDoublings);
+  const Time span = setbacks_.rest_after(job.rejections++);
   if (span <= Time{}) {
     enqueue(id);
     return;

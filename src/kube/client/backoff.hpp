@@ -10,7 +10,7 @@ class Backoff {
  public:
   using Pause = std::chrono::milliseconds;
 
-  Backoff(Pause first, Pause longest) : first_(first), longest_(longest), next_(first) {}
+  constexpr Backoff(Pause first, Pause longest) : first_(first), longest_(longest), next_(first) {}
 
   Pause next();
   void reset() { next_ = first_; }

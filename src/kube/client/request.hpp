@@ -18,7 +18,7 @@ enum class Lane : std::uint8_t {
   kWatch,
   /// Pages of lists, and single objects.
   kRead,
-  /// Binds, and the writes that a bind waits for.
+  /// Binds, and the writes that a bind waits for, such as evictions.
   kBind,
   /// Statuses and other writes.
   kStatus,

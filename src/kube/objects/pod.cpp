@@ -146,6 +146,7 @@ class PodReader {
     if (condition.type == "PodScheduled" && condition.status == "False") {
       verdict_ = {std::string(condition.reason), std::string(condition.message)};
     }
+    if (condition.type == kGangStarted) pod_.gang_started = condition.status == "True";
     if (condition.type == "PodResizePending" && condition.reason == "Infeasible") {
       request_.resize_is_infeasible();
     }

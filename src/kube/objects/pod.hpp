@@ -12,6 +12,9 @@
 
 namespace berth::kube {
 
+/// A condition of berth's own. See serve/start_mark.hpp.
+inline constexpr std::string_view kGangStarted = "berth/GangStarted";
+
 /// Who schedules a pod, and how much it matters.
 struct PodTerms {
   std::string scheduler = "default-scheduler";
@@ -68,6 +71,8 @@ struct Pod {
   /// Since 1970.
   std::optional<Time> started{};
   std::optional<int> rank{};
+  /// Its condition `kGangStarted`, if it has one.
+  std::optional<bool> gang_started{};
   Phase phase = Phase::kPending;
 
   bool has_ended() const { return phase == Phase::kSucceeded || phase == Phase::kFailed; }

@@ -19,44 +19,38 @@ bool Binder::may_resend(const Attempt& attempt) const {
   return !attempt.is_abandoned && wall_time() < attempt.since + settings_.gang_timeout;
 }
 
-void Binder::send_round(Handle attempt) {
-  const bool is_first = !attempt->next_round;
-  if (is_first)
-    attempt->next_round.emplace(outlet_.client().loop(), [this, attempt] { send_round(attempt); });
-  const bool may_send = is_first || (may_resend(*attempt) && callbacks_.is_current());
-  const bool is_marked = attempt->start.opens_gang && attempt->binds.size() > 1;
-
+void Binder::send_round(Attempt& attempt, Rounds& rounds) {
+  const bool is_first = rounds.count() == 1;
+  const bool may_send = is_first || (may_resend(attempt) && callbacks_.is_current());
+  const bool is_marked = attempt.start.opens_gang && attempt.binds.size() > 1;
   const Time timeout =
       std::clamp<Time>(callbacks_.time_in_office(), Time(1), settings_.bind_timeout);
 
-  // The round itself counts as one, so that it ends even if nothing is sent.
-  attempt->unanswered = 1;
-  for (std::size_t i = 0; i < attempt->binds.size(); ++i) {
-    Bind& bind = attempt->binds[i];
+  for (std::size_t i = 0; i < attempt.binds.size(); ++i) {
+    Bind& bind = attempt.binds[i];
     if (bind.state == Bind::State::kBound || bind.state == Bind::State::kLost) continue;
     const std::optional<std::string> obstacle = is_first ? std::nullopt : obstacle_to(bind);
     if (may_send && !obstacle) {
-      ++attempt->unanswered;
+      rounds.sent();
       ++under_way_;
-      const std::string mark = is_marked ? start_mark(attempt->start.pods, i) : "";
+      const std::string mark = is_marked ? start_mark(attempt.start.pods, i) : "";
       outlet_.client().send(bind_request(bind.pod, bind.node, mark, timeout),
-                            [this, attempt, &bind](const Reply& reply) {
+                            [this, &rounds, &bind](const Reply& reply) {
                               --under_way_;
-                              take_answer(attempt, bind, reply);
+                              take_answer(rounds, bind, reply);
                               advance();
                             });
     } else if (bind.state == Bind::State::kOpen) {
-      ++attempt->unanswered;
-      read_back(attempt, bind);
+      rounds.sent();
+      read_back(rounds, bind);
     } else if (obstacle) {
       bind.state = Bind::State::kLost;
       bind.problem = *obstacle;
     }
   }
-  count_answer(attempt);
 }
 
-void Binder::take_answer(Handle attempt, Bind& bind, const Reply& reply) {
+void Binder::take_answer(Rounds& rounds, Bind& bind, const Reply& reply) {
   bind.problem = reply.problem;
   if (reply.outcome == Outcome::kUnknown) {
     bind.doubtful_until = wall_time() + settings_.bind_timeout + kLandingMargin;
@@ -64,15 +58,15 @@ void Binder::take_answer(Handle attempt, Bind& bind, const Reply& reply) {
   // A conflict is also the answer for a pod that is bound already, even to the same node.
   if (!reply.is_done() && (bind.doubtful_until || is_overtaken(reply))) {
     bind.state = Bind::State::kOpen;
-    read_back(attempt, bind);
+    read_back(rounds, bind);
     return;
   }
   bind.state = reply.is_done() ? Bind::State::kBound : Bind::State::kRefused;
-  count_answer(attempt);
+  rounds.answered();
 }
 
 /// The bind stays open if this does not tell.
-void Binder::read_back(Handle attempt, Bind& bind) {
+void Binder::read_back(Rounds& rounds, Bind& bind) {
   const bool is_last_word = wall_time() >= bind.doubtful_until.value_or(Time{});
   const auto judge = [&bind, is_last_word](const Pod& pod) {
     if (pod.meta.uid == bind.pod.uid && !pod.node.empty()) {
@@ -85,7 +79,7 @@ void Binder::read_back(Handle attempt, Bind& bind) {
       bind.doubtful_until.reset();
     }
   };
-  outlet_.client().send(read_request(bind.pod), [=, this, &bind](const Reply& reply) {
+  outlet_.client().send(read_request(bind.pod), [this, judge, &rounds, &bind](const Reply& reply) {
     if (reply.status == http::kNotFound) {
       bind.state = Bind::State::kLost;
     } else if (!reply.is_done()) {
@@ -97,18 +91,17 @@ void Binder::read_back(Handle attempt, Bind& bind) {
         outlet_.troubled({.problem = error.what()});
       }
     }
-    count_answer(attempt);
+    rounds.answered();
   });
 }
 
-void Binder::count_answer(Handle attempt) {
-  if (--attempt->unanswered > 0) return;
+void Binder::judge_round(Handle attempt, Rounds& rounds) {
   const auto has = [&](Bind::State state) {
     return std::ranges::count(attempt->binds, state, &Bind::state) > 0;
   };
   using enum Bind::State;
   if (has(kOpen) || (has(kRefused) && has(kBound) && may_resend(*attempt))) {
-    if (attempt->next_round) attempt->next_round->set_in(attempt->pauses.next());
+    rounds.begin_after_pause();
   } else {
     finish(attempt);
   }

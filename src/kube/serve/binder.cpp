@@ -21,6 +21,8 @@ constexpr Time kVolumePoll = std::chrono::seconds(1);
 /// Twice what the client sends at once. The rest wait here, so that their last look is a late one.
 constexpr std::size_t kMostBindsUnderWay = 32;
 
+constexpr Backoff kPausesBetweenBinds(std::chrono::milliseconds(200), std::chrono::seconds(2));
+
 }  // namespace
 
 Binder::Binder(Outlet& outlet, Mirror& mirror, Tracker& tracker, const Settings& settings,
@@ -48,16 +50,18 @@ void Binder::write_volumes(Handle attempt) {
   awaiting_volumes_.push_back(attempt);
   checked_revision_.reset();
   for (const VolumeWrite& write : attempt->start.volumes) {
-    ++attempt->unanswered;
+    ++attempt->volume_writes;
     const auto answered = [this, attempt, &write](const Reply& reply) {
       if (!reply.is_done()) {
         write.retract(mirror_.storage);
         ++mirror_.revisions.storage;
         attempt->fault = reply.problem;
       }
-      --attempt->unanswered;
       checked_revision_.reset();
       callbacks_.changed();
+      if (--attempt->volume_writes > 0 || !attempt->is_abandoned) return;
+      std::erase(awaiting_volumes_, attempt);
+      give_up(attempt, "");
     };
     outlet_.client().send({.lane = Lane::kBind,
                            .method = Method::kMergePatch,
@@ -70,7 +74,7 @@ void Binder::write_volumes(Handle attempt) {
 void Binder::check_volumes() {
   checked_revision_ = mirror_.revisions.storage;
   std::erase_if(awaiting_volumes_, [&](Handle attempt) {
-    if (attempt->unanswered > 0) return false;
+    if (attempt->volume_writes > 0) return false;
     std::string& fault = attempt->fault;
     std::string delay;
     for (const Bind& bind : attempt->binds) {
@@ -120,14 +124,7 @@ std::optional<std::string> Binder::obstacle_to(const Bind& bind) {
   if (!node || !settings_.pool.matches(node->labels)) return about_node("has left berth's pool");
   if (const auto refusal = pod.filter->refusal(*node)) return about_node(*refusal);
 
-  Amounts used = *pod.request;
-  for (auto& [resource, amount] : used.entries) {
-    amount = 0;
-    for (const Tracked* other : tracker_.on_node(bind.node)) {
-      if (other != tracked) amount += other->pod.request->of(resource);
-    }
-  }
-  const auto resource = lacking(*pod.request, node->allocatable, used);
+  const auto resource = tracker_.lack_of(*tracked, *node);
   return resource ? std::optional(about_node(fmt::format("no longer has enough {}", *resource)))
                   : std::nullopt;
 }
@@ -158,16 +155,19 @@ void Binder::launch(Handle attempt) {
     }
   }
   attempt->since = wall_time();
-  send_round(attempt);
+  attempt->rounds
+      .emplace(
+          outlet_.client().loop(), kPausesBetweenBinds,
+          [this, attempt](Rounds& rounds) { send_round(*attempt, rounds); },
+          [this, attempt](Rounds& rounds) { judge_round(attempt, rounds); })
+      .begin();
 }
 
 void Binder::drop_unsent() {
   for (const Handle attempt : std::exchange(ready_, {})) give_up(attempt, "");
   std::erase_if(awaiting_volumes_, [&](Handle attempt) {
-    if (attempt->unanswered > 0) {
-      attempt->fault = "berth stopped leading";
-      return false;
-    }
+    attempt->is_abandoned = true;
+    if (attempt->volume_writes > 0) return false;
     give_up(attempt, "");
     return true;
   });
@@ -216,12 +216,7 @@ void Binder::settle(Tracked& tracked, const Bind& bind) {
   }
   tracker_.assume(tracked, "");
   if (bind.problem.empty()) return;
-  const Setbacks rests;
-  constexpr int kMostDoublings = 8;
-  tracked.rests_until =
-      wall_time() +
-      std::min(rests.longest_rest,
-               rests.first_rest * (1 << std::min(tracked.failures++, kMostDoublings)));
+  tracked.rests_until = wall_time() + Setbacks{}.rest_after(tracked.failures++);
   tracked.failure = "the pod could not be bound, and will be tried again: " + bind.problem;
   outlet_.vitals().count(live::Vitals::Count::kFailedBinds);
   live::log(live::Level::kWarning, "could not bind",

@@ -9,12 +9,12 @@
 #include <string>
 #include <vector>
 
-#include "berth/kube/client/backoff.hpp"
 #include "berth/kube/objects/reader.hpp"
 #include "berth/kube/serve/mirror.hpp"
 #include "berth/kube/serve/orders.hpp"
 #include "berth/kube/serve/outlet.hpp"
 #include "berth/kube/serve/pace.hpp"
+#include "berth/kube/serve/rounds.hpp"
 #include "berth/kube/serve/tracker.hpp"
 
 namespace berth::kube {
@@ -75,15 +75,15 @@ class Binder {
   using Attempts = std::list<Attempt>;
   using Handle = Attempts::iterator;
 
-  /// A start, sent in rounds. A round is over when all its requests have been answered.
   struct Attempt {
     Start start{};
     std::vector<Bind> binds{};
-    std::optional<Timer> next_round{};
-    Backoff pauses{std::chrono::milliseconds(200), std::chrono::seconds(2)};
+    /// Nothing until its binds are sent.
+    std::optional<Rounds> rounds{};
     /// When its present stage began: the wait for volumes, or the binds.
     Time since{};
-    int unanswered = 0;
+    /// Those that have yet to be answered.
+    int volume_writes = 0;
     bool is_abandoned = false;
     /// Why its volumes will not come.
     std::string fault{};
@@ -94,10 +94,10 @@ class Binder {
   void set_delay(const Attempt& attempt, const std::string& delay);
   std::optional<std::string> obstacle_to(const Bind& bind);
   void launch(Handle attempt);
-  void send_round(Handle attempt);
-  void take_answer(Handle attempt, Bind& bind, const Reply& reply);
-  void read_back(Handle attempt, Bind& bind);
-  void count_answer(Handle attempt);
+  void send_round(Attempt& attempt, Rounds& rounds);
+  void take_answer(Rounds& rounds, Bind& bind, const Reply& reply);
+  void read_back(Rounds& rounds, Bind& bind);
+  void judge_round(Handle attempt, Rounds& rounds);
   bool may_resend(const Attempt& attempt) const;
   void give_up(Handle attempt, const std::string& why);
   void finish(Handle attempt);

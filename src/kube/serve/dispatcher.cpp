@@ -45,7 +45,7 @@ void Dispatcher::step_down() {
 }
 
 bool Dispatcher::pass() {
-  bool has_changed = true;
+  bool is_updated = true;
   if (!engine_ || (engine_->is_stale() && wall_time() >= rebuild_time())) {
     rebuilds_.work([&] { rebuild(); });
   } else if (has_side_news() && spreads_.is_due()) {
@@ -53,15 +53,24 @@ bool Dispatcher::pass() {
       spread_side_news();
       update();
     });
+  } else if (update_time().value_or(Time::max()) <= wall_time()) {
+    updates_.work([&] { update(); });
   } else {
-    has_changed = update();
+    is_updated = false;
   }
-  if (settings_.dry_run) return has_changed;
+  if (settings_.dry_run) return is_updated;
+  if (!engine_->is_stale() && (is_updated || !tracker_.has_changes())) {
+    phases_.advance(*engine_);
+    reporter_.advance(*engine_, binder_.has_backlog());
+  }
   binder_.advance();
-  if (engine_->is_stale()) return has_changed;
-  phases_.advance(*engine_);
-  reporter_.advance(*engine_, binder_.has_backlog());
-  return has_changed;
+  return is_updated;
+}
+
+std::optional<Time> Dispatcher::update_time() const {
+  const auto wanted =
+      sooner(tracker_.alarm(), engine_->is_stale() ? std::nullopt : engine_->alarm());
+  return wanted ? std::optional(std::max(*wanted, updates_.due())) : std::nullopt;
 }
 
 Time Dispatcher::rebuild_time() const {
@@ -101,32 +110,33 @@ void Dispatcher::spread_side_news() {
   });
 }
 
-bool Dispatcher::update() {
-  const std::vector<Unit*> units = tracker_.take_changed();
-  const bool is_alarmed =
-      !engine_->is_stale() && engine_->alarm().value_or(Time::max()) <= wall_time();
-  if (units.empty() && !is_alarmed) return false;
-
-  if (shadow_) shadow_->screen(units);
+void Dispatcher::update() {
+  std::vector<Unit*> units = tracker_.take_changed();
+  if (shadow_) {
+    shadow_->screen(units);
+    for (const Unit* unit : units) tracker_.touch(*unit);
+    units = tracker_.take_changed();
+  }
   Orders orders = engine_->update(units);
   if (shadow_) {
     shadow_->retire(units);
   } else {
     for (Start& start : orders.starts) binder_.begin(std::move(start));
     for (Eviction& eviction : orders.evictions) evictor_.begin(std::move(eviction));
+    for (const StartNotice& notice : orders.notices) reporter_.post(notice);
     phases_.on_news(units);
     reporter_.on_news();
   }
   tracker_.sweep(units);
-  return true;
 }
 
 std::optional<Time> Dispatcher::alarm() const {
   if (!engine_) return Time{};
-  std::optional<Time> alarm = sooner(tracker_.alarm(), binder_.alarm());
+  std::optional<Time> alarm = sooner(update_time(), binder_.alarm());
   if (has_side_news()) alarm = sooner(alarm, spreads_.due());
   if (engine_->is_stale()) return sooner(alarm, rebuild_time());
-  return sooner(sooner(alarm, engine_->alarm()), sooner(reporter_.alarm(), phases_.alarm()));
+  if (tracker_.has_changes()) return alarm;
+  return sooner(alarm, sooner(reporter_.alarm(), phases_.alarm()));
 }
 
 }  // namespace berth::kube

@@ -25,7 +25,7 @@ class Dispatcher {
   Dispatcher& operator=(const Dispatcher&) = delete;
   ~Dispatcher();
 
-  /// For a leader whose mirror is current. It says whether any unit had changed.
+  /// For a leader whose mirror is current. It says whether the engine was updated.
   bool pass();
   /// When to call that even if nothing has happened.
   std::optional<Time> alarm() const;
@@ -39,6 +39,7 @@ class Dispatcher {
   /// For one that has stopped leading. The next pass begins afresh.
   void step_down();
   bool is_idle() const { return binder_.is_idle() && evictor_.is_idle(); }
+  bool is_binding() const { return !binder_.is_idle(); }
 
   /// Null unless this is a dry run.
   Shadow* shadow() { return shadow_ ? &*shadow_ : nullptr; }
@@ -48,7 +49,8 @@ class Dispatcher {
   void rebuild();
   bool has_side_news() const;
   void spread_side_news();
-  bool update();
+  void update();
+  std::optional<Time> update_time() const;
 
   Outlet& outlet_;
   Mirror& mirror_;
@@ -63,6 +65,8 @@ class Dispatcher {
   std::unique_ptr<Engine> engine_;
   std::optional<Lessons> lessons_;
   std::vector<std::string> logged_notes_;
+  /// Changes that come faster than this are taken in together.
+  Pace updates_{std::chrono::milliseconds(5), 2};
   Pace rebuilds_{std::chrono::milliseconds(20), 4};
   /// As far as the units have been told of volumes, priorities and budgets.
   Mirror::Revisions spread_;

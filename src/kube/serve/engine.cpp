@@ -64,22 +64,21 @@ Orders Engine::update(std::vector<Unit*> units) {
   for (Unit* unit : units) observe(*unit);
   if (const auto lessons = std::exchange(order_lessons_, {})) scheduler_.restore(*lessons);
 
-  const bool may_decide = !is_stale();
   Orders orders;
   std::vector<Wish> wishes;
   for (Unit* unit : units) {
     hold_nominees(*unit);
-    revise(*unit, wishes, may_decide ? &orders : nullptr);
+    std::ranges::move(revise(*unit, orders), std::back_inserter(wishes));
     mind_budgets(*unit);
   }
   for (Wish& wish : wishes) submit(std::move(wish));
-  if (may_decide) decide(orders);
+  if (!is_stale()) decide(orders);
 
   for (const Unit* unit : units) {
     const auto found = cases_.find(unit->serial);
     if (found == cases_.end()) continue;
-    const auto& [jobs, held, admission] = found->second;
-    if (jobs.empty() && held.empty() && !admission) cases_.erase(found);
+    const Case& its = found->second;
+    if (its.jobs.empty() && its.held.empty() && !its.admission) cases_.erase(found);
   }
   const std::size_t remembered = translator_.size() + demands_.size();
   if (!most_remembered_) most_remembered_ = 2 * remembered + kSpareMemories;
@@ -176,7 +175,7 @@ void Engine::start(JobId id, Orders& orders) {
   }
   VolumePlan volumes = settings_.dry_run ? VolumePlan{} : plan_volumes(seatings, mirror_.storage);
   if (const std::optional<int> served = volumes.served_before_clash) {
-    if (*served > 0) slot.unit->most_per_node = *served;
+    if (*served > 0) cases_[slot.unit->serial].volume_clash = {*served, mirror_.revisions.storage};
     scheduler_.reject(id);
     tracker_.touch(*slot.unit);
     return;
@@ -208,6 +207,11 @@ void Engine::start(JobId id, Orders& orders) {
 void Engine::evict(JobId claimant, std::span<const JobId> victims, Orders& orders) {
   Pods all;
   for (const JobId id : victims) std::ranges::copy(slots_[id].pods(), std::back_inserter(all));
+  std::erase_if(doomed_, [&](const std::string& uid) {
+    const Tracked* const tracked = tracker_.find(uid);
+    return !tracked || !tracked->is_doomed || tracked->pod.meta.terminating;
+  });
+  for (const std::string& uid : doomed_) all.push_back(tracker_.find(uid));
   if (!budgets_allow(all)) {
     for (const JobId id : victims) scheduler_.reject(id);
     return;
@@ -233,6 +237,7 @@ void Engine::evict(JobId claimant, std::span<const JobId> victims, Orders& order
       if (!tracked->is_leaving()) order.pods.push_back(tracked->pod.meta.uid);
       tracked->is_doomed = true;
     }
+    std::ranges::copy(order.pods, std::back_inserter(doomed_));
   }
 }
 

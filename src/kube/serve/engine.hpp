@@ -89,6 +89,10 @@ class Engine {
     /// The waiting pods that are in no job.
     std::vector<Standing> held{};
     std::optional<JobId> admission{};
+    /// The pods of its `kNominee`.
+    Pods nominees{};
+    /// For how many of its pods a node had volumes that had too few, and the storage's revision.
+    std::pair<int, std::uint64_t> volume_clash{};
   };
 
   /// A job that should be waiting.
@@ -122,15 +126,17 @@ class Engine {
   bool budgets_allow(std::span<Tracked* const> pods) const;
 
   // wishes.cpp
-  void revise(Unit& unit, std::vector<Wish>& wishes, Orders* orders);
-  std::vector<Wish> wishes_of(Unit& unit, const Muster& muster, std::vector<Standing>& held);
-  void mind_start(Unit& unit, const Muster& muster, Orders* orders);
-  void mind_admission(const Unit& unit, const Muster& muster);
+  class Wisher;
+  std::vector<Wish> revise(Unit& unit, Orders& orders);
+  bool withdraw_unwished(const Unit& unit, std::vector<Wish>& wishes);
+  int most_per_node(const Unit& unit) const;
+  bool undoes_start(Unit& unit, const Muster& muster, Orders& orders);
 
   // standings.cpp
   Verdict verdict_on(JobId id);
   std::optional<std::string> claim_in_use(const Slot& slot) const;
   std::string refusals_of(const Slot& slot);
+  void mind_admission(const Unit& unit, const Muster& muster);
   void hold_admission(const Unit& unit);
   Quota minimum_of(const PodGroup& group) const;
 
@@ -157,11 +163,10 @@ class Engine {
   absl::flat_hash_map<std::pair<Demand, bool>, DemandId> demands_;
   /// The units that have a `kNominee`.
   std::set<std::uint64_t> nominated_;
+  /// The uids of the victims whose evictions a budget may not show yet.
+  std::vector<std::string> doomed_;
   /// The nodes where pods were seen to take more GPUs than were free, and so share numbers.
   absl::flat_hash_set<NodeId> crowded_;
 };
-
-/// Whether berth writes this group's phase.
-bool is_owned(const PodGroup& group, const Settings& settings);
 
 }  // namespace berth::kube

@@ -10,38 +10,39 @@ namespace {
 /// A few seconds, for a server that is busy; and ten minutes or so, for the rest of a gang.
 constexpr int kFewRounds = 3;
 constexpr int kManyRounds = 80;
+constexpr Backoff kPausesBetweenEvictions(std::chrono::milliseconds(500), std::chrono::seconds(10));
 
 }  // namespace
 
 void Evictor::begin(Eviction eviction) {
   const auto drive = drives_.emplace(drives_.end());
   drive->eviction = std::move(eviction);
-  drive->next_round.emplace(outlet_.client().loop(), [this, drive] { send_round(drive); });
   if (drive->eviction.is_undoing) outlet_.vitals().count(live::Vitals::Count::kUndoneStarts);
-  send_round(drive);
+  drive->rounds
+      .emplace(
+          outlet_.client().loop(), kPausesBetweenEvictions,
+          [this, drive](Rounds& rounds) { send_round(*drive, rounds); },
+          [this, drive](Rounds& rounds) { judge_round(drive, rounds); })
+      .begin();
 }
 
 void Evictor::abandon() {
   for (Drive& drive : drives_) drive.is_abandoned = true;
 }
 
-void Evictor::send_round(Handle drive) {
-  ++drive->rounds;
-  // The round itself counts as one, so that it ends even if nothing is sent.
-  drive->unanswered = 1;
-  std::erase_if(drive->eviction.pods, [&](const std::string& uid) {
+void Evictor::send_round(Drive& drive, Rounds& rounds) {
+  std::erase_if(drive.eviction.pods, [&](const std::string& uid) {
     const Tracked* const tracked = tracker_.find(uid);
     if (!tracked || tracked->pod.meta.terminating) return true;
-    if (drive->is_abandoned) return false;
-    ++drive->unanswered;
+    if (drive.is_abandoned) return false;
+    rounds.sent();
     outlet_.client().send(eviction_request(tracked->pod.meta),
-                          [this, drive, pod = tracked->pod.meta](const Reply& reply) {
-                            take_answer(*drive, pod, reply);
-                            count_answer(drive);
+                          [this, &drive, &rounds, pod = tracked->pod.meta](const Reply& reply) {
+                            take_answer(drive, pod, reply);
+                            rounds.answered();
                           });
     return false;
   });
-  count_answer(drive);
 }
 
 void Evictor::take_answer(Drive& drive, const Meta& pod, const Reply& reply) {
@@ -58,12 +59,11 @@ void Evictor::take_answer(Drive& drive, const Meta& pod, const Reply& reply) {
   live::log(live::Level::kInfo, "evicted", {{"pod", pod.full_name()}, {"why", eviction.why}});
 }
 
-void Evictor::count_answer(Handle drive) {
-  if (--drive->unanswered > 0) return;
+void Evictor::judge_round(Handle drive, Rounds& rounds) {
   const Eviction& eviction = drive->eviction;
   const int most = drive->has_evicted || eviction.is_undoing ? kManyRounds : kFewRounds;
-  if (!eviction.pods.empty() && !drive->is_abandoned && drive->rounds < most) {
-    if (drive->next_round) drive->next_round->set_in(drive->pauses.next());
+  if (!eviction.pods.empty() && !drive->is_abandoned && rounds.count() < most) {
+    rounds.begin_after_pause();
     return;
   }
   for (const std::string& uid : eviction.pods) {

@@ -4,9 +4,9 @@
 #include <list>
 #include <optional>
 
-#include "berth/kube/client/backoff.hpp"
 #include "berth/kube/serve/orders.hpp"
 #include "berth/kube/serve/outlet.hpp"
+#include "berth/kube/serve/rounds.hpp"
 #include "berth/kube/serve/tracker.hpp"
 
 namespace berth::kube {
@@ -29,18 +29,15 @@ class Evictor {
   struct Drive {
     /// Its pods are those that are left.
     Eviction eviction{};
-    std::optional<Timer> next_round{};
-    Backoff pauses{std::chrono::milliseconds(500), std::chrono::seconds(10)};
-    int rounds = 0;
-    int unanswered = 0;
+    std::optional<Rounds> rounds{};
     bool has_evicted = false;
     bool is_abandoned = false;
   };
   using Handle = std::list<Drive>::iterator;
 
-  void send_round(Handle drive);
+  void send_round(Drive& drive, Rounds& rounds);
   void take_answer(Drive& drive, const Meta& pod, const Reply& reply);
-  void count_answer(Handle drive);
+  void judge_round(Handle drive, Rounds& rounds);
 
   Outlet& outlet_;
   Tracker& tracker_;

@@ -50,12 +50,6 @@ class Feeds::Feed final : public Consumer {
   bool is_vital = false;
   std::function<void()> on_listed;
 
- private:
-  static bool is_custom(std::string_view path) {
-    return path.find(".volcano.sh/") != std::string_view::npos ||
-           path.find(".x-k8s.io/") != std::string_view::npos;
-  }
-
   void list_began() override { ++lists_; }
 
   void list_ended() override {
@@ -79,6 +73,12 @@ class Feeds::Feed final : public Consumer {
   }
 
   void troubled(const Reply& reply) override { callbacks_.troubled(reply); }
+
+ private:
+  static bool is_custom(std::string_view path) {
+    return path.find(".volcano.sh/") != std::string_view::npos ||
+           path.find(".x-k8s.io/") != std::string_view::npos;
+  }
 
   std::string path_;
   Sink sink_;

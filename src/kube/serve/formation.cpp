@@ -42,8 +42,13 @@ Formation Formation::of(std::span<Member> members) {
 }
 
 Marshal::Marshal(const Unit& unit, const Muster& muster, const Terrain& terrain,
-                 const Network& network, Translator& translator)
-    : unit_(unit), muster_(muster), terrain_(terrain), network_(network), translator_(translator) {
+                 const Network& network, Translator& translator, int most_per_node)
+    : unit_(unit),
+      muster_(muster),
+      terrain_(terrain),
+      network_(network),
+      translator_(translator),
+      most_per_node_(most_per_node) {
   for (const Tracked* tracked : muster.staying()) {
     for (Circle* circle : circles_of(tracked->pod)) {
       if (!circle->home) circle->home = terrain.find(tracked->node());
@@ -91,11 +96,11 @@ std::vector<Marshal::Ring> Marshal::rings_of(std::span<Tracked* const> pods) {
 
 Shape Marshal::shape_of(const Tracked& tracked, std::size_t index) {
   const Shape shape = translator_.waiting(tracked.pod);
-  if (unit_.most_per_node == 0 || tracked.pod.claims.empty()) return shape;
+  if (most_per_node_ == 0 || tracked.pod.claims.empty()) return shape;
   // A node's volumes are dealt out like ports, of which it has just so many.
   berth::Request request = *shape;
   Rules rules = request.rules ? *request.rules : Rules{};
-  rules.ports.push_back({static_cast<std::uint16_t>(1 + index % unit_.most_per_node),
+  rules.ports.push_back({static_cast<std::uint16_t>(1 + index % most_per_node_),
                          fmt::format("volumes of {}", unit_.serial)});
   request.rules = berth::Shared(std::move(rules));
   return translator_.intern(std::move(request));
@@ -106,12 +111,13 @@ std::optional<Verdict> Marshal::keep_to_homes(std::span<const Ring> rings, Membe
     if (auto why = terrain_.tiers().refusal(circle->nearness)) return refusal_verdict(*why);
     const std::optional<int> level = terrain_.tiers().closeness(circle->nearness).require;
     if (!level) continue;
-    if (!circle->home) {
+    const std::optional<NodeId> home = circle->home;
+    if (!home) {
       if (!std::exchange(circle->is_founded, true)) continue;
       return Verdict{std::string(kWaitingForPods),
                      "the pod must be near another of its gang, which has yet to start"};
     }
-    const DomainId domain = network_.domain_of(*circle->home, *level);
+    const DomainId domain = network_.domain_of(*home, *level);
     for (const std::size_t i : indexes) {
       members[i].shape = translator_.confined(members[i].shape, network_, domain);
     }

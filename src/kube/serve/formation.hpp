@@ -36,8 +36,9 @@ struct Formation {
 /// that it is given must outlive it.
 class Marshal {
  public:
+  /// Unless `most_per_node` is zero, no node is to take more of the pods that have volume claims.
   Marshal(const Unit& unit, const Muster& muster, const Terrain& terrain, const Network& network,
-          Translator& translator);
+          Translator& translator, int most_per_node);
 
   /// A verdict if they cannot be submitted. `spares` may join them later.
   std::variant<Formation, Verdict> form(std::span<Tracked* const> pods,
@@ -71,6 +72,7 @@ class Marshal {
   const Terrain& terrain_;
   const Network& network_;
   Translator& translator_;
+  int most_per_node_;
   std::map<std::vector<std::string>, Circle> circles_;
 };
 

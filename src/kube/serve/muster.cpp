@@ -42,7 +42,7 @@ Muster::Muster(const Unit& unit, const Terrain& terrain, const Mirror& mirror)
     : unit_(unit), terrain_(terrain), mirror_(mirror) {
   if (unit.gang) find_group();
   for (Tracked* tracked : unit.pods) {
-    if (tracked->takes_room() && !tracked->is_leaving()) staying_.push_back(tracked);
+    if (tracked->stays()) staying_.push_back(tracked);
     if (!tracked->wants_node() || !tracked->pod.terms->gates.empty()) continue;
     if (std::optional<Standing> hold = hold_on(*tracked)) {
       held_.push_back(*std::move(hold));
@@ -81,14 +81,14 @@ void Muster::find_group() {
     has_near_parts |= member.task_nearness != Nearness{} || member.slice_size > 0;
   }
   const PodGroup* const gang = group();
-  if (gang && gang->nearness != Nearness{}) nearness_ = gang->nearness;
+  if (gang != nullptr && gang->nearness != Nearness{}) nearness_ = gang->nearness;
   is_loose_ = gang != nullptr && gang->min_members <= 1 && gang->task_minima.empty() &&
               gang->sub_groups.empty() && nearness_ == Nearness{} && !has_near_parts;
 }
 
 std::string_view Muster::queue_name(const Tracked& tracked) const {
   const PodGroup* const gang = group();
-  return gang && !gang->queue.empty() ? gang->queue : tracked.pod.membership->queue;
+  return gang != nullptr && !gang->queue.empty() ? gang->queue : tracked.pod.membership->queue;
 }
 
 bool Muster::is_held_until(Time time) {

@@ -28,9 +28,16 @@ struct Eviction {
   bool is_undoing = false;
 };
 
+/// A pod that is to be given the condition `kGangStarted`.
+struct StartNotice {
+  std::string pod{};
+  bool is_whole = false;
+};
+
 struct Orders {
   std::vector<Start> starts{};
   std::vector<Eviction> evictions{};
+  std::vector<StartNotice> notices{};
 };
 
 }  // namespace berth::kube

@@ -37,4 +37,9 @@ inline bool is_overtaken(const Reply& reply) {
   return reply.status == http::kNotFound || reply.status == http::kConflict;
 }
 
+/// Before a write that failed so is thought of again.
+inline Time pause_after(const Reply& reply) {
+  return is_overtaken(reply) ? std::chrono::milliseconds(100) : std::chrono::seconds(2);
+}
+
 }  // namespace berth::kube

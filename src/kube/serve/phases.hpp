@@ -6,6 +6,7 @@
 #include <set>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "berth/kube/serve/mirror.hpp"
 #include "berth/kube/serve/outlet.hpp"
@@ -39,6 +40,7 @@ class Phases {
   bool has_waiting() const { return !unsettled_.empty(); }
 
  private:
+  std::vector<Unit*> take_unsettled();
   void review(Engine& engine);
   void write(Unit& unit, const PodGroup::Status& status, const std::string& why_not);
 

@@ -1,6 +1,7 @@
 #include "berth/kube/serve/reporter.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "berth/kube/serve/engine.hpp"
 
@@ -21,7 +22,6 @@ constexpr Time kFirstRewrite = 10s;
 constexpr int kMostRewriteDoublings = 5;
 /// `kubectl describe` shows the event, which the server keeps for an hour.
 constexpr Time kEventRenewal = 30min;
-constexpr Time kPauseAfterFailure = 2s;
 
 }  // namespace
 
@@ -30,17 +30,17 @@ void Reporter::on_news() { look_again_by(wall_time() + kSettlingTime); }
 void Reporter::look_again_by(Time time) { wanted_ = std::min(wanted_.value_or(time), time); }
 
 std::optional<Time> Reporter::alarm() const {
-  if (!left_.empty()) return resumes_;
+  if (is_in_round()) return resumes_;
   if (!wanted_ || tracker_.waiting().empty()) return std::nullopt;
   return std::max({*wanted_, rounds_.due(), resumes_});
 }
 
 void Reporter::advance(Engine& engine, bool yields) {
-  if (tracker_.waiting().empty() && left_.empty()) wanted_.reset();
+  if (tracker_.waiting().empty() && !is_in_round()) wanted_.reset();
   const Time now = wall_time();
   if (alarm().value_or(Time::max()) > now) return;
   resumes_ = now + kPauseBetweenSlices;
-  if (left_.empty()) {
+  if (!is_in_round()) {
     if (yields && now < wanted_.value_or(now) + kLongestYield) return;
     left_.assign(tracker_.waiting().rbegin(), tracker_.waiting().rend());
     wanted_.reset();
@@ -48,21 +48,48 @@ void Reporter::advance(Engine& engine, bool yields) {
   }
   const Clock::Duration began = cpu_time();
   const Clock::Time deadline = Clock::now() + kSliceOfWork;
-  while (!left_.empty() && Clock::now() < deadline &&
+  while (is_in_round() && Clock::now() < deadline &&
          outlet_.client().unanswered(Lane::kStatus) < kMostStatusesUnderWay) {
-    if (const Unit* unit = tracker_.find(left_.back())) {
-      for (const Standing& standing : engine.standings(*unit)) report(standing);
+    if (verdicts_.empty()) {
+      take_next_unit(engine);
+      continue;
     }
-    left_.pop_back();
+    const auto& [uid, verdict] = verdicts_.back();
+    Tracked* const tracked = tracker_.find(uid);
+    if (tracked && (tracked->waits() || !tracked->delay.empty())) report(*tracked, verdict);
+    verdicts_.pop_back();
   }
   spent_ += cpu_time() - began;
-  if (left_.empty()) rounds_.worked(spent_);
+  if (!is_in_round()) rounds_.worked(spent_);
 }
 
-void Reporter::report(const Standing& standing) {
-  Tracked& tracked = *standing.tracked;
+void Reporter::take_next_unit(Engine& engine) {
+  if (const Unit* unit = tracker_.find(left_.back())) {
+    for (auto& [tracked, verdict] : engine.standings(*unit)) {
+      verdicts_.emplace_back(tracked->pod.meta.uid, std::move(verdict));
+    }
+  }
+  left_.pop_back();
+}
+
+void Reporter::post(const StartNotice& notice) {
+  Tracked& tracked = *tracker_.find(notice.pod);
+  const Meta& pod = tracked.pod.meta;
+  if (std::exchange(tracked.told.version, pod.version) == pod.version) return;
+  const auto answered = [this, uid = pod.uid](const Reply& reply) {
+    Tracked* const again = tracker_.find(uid);
+    if (reply.is_done() || !again) return;
+    if (!is_overtaken(reply)) outlet_.troubled(reply);
+    again->told = {};
+    tracker_.touch_at(*again->unit, wall_time() + pause_after(reply));
+    changed_();
+  };
+  outlet_.client().send(gang_started_request(pod, notice.is_whole), answered);
+}
+
+void Reporter::report(Tracked& tracked, const Verdict& verdict) {
   const Pod& pod = tracked.pod;
-  const Verdict& verdict = standing.verdict;
+  if (!pod.node.empty()) return;
   Tracked::Told& told = tracked.told;
   const Time now = wall_time();
   if (told.version == pod.meta.version) {
@@ -97,7 +124,7 @@ void Reporter::report(const Standing& standing) {
     }
     if (Tracked* const again = tracker_.find(pod.uid)) again->told = {};
     if (!is_overtaken(reply)) outlet_.troubled(reply);
-    look_again_by(wall_time() + (is_overtaken(reply) ? kSettlingTime : kPauseAfterFailure));
+    look_again_by(wall_time() + pause_after(reply));
     changed_();
   };
   outlet_.client().send(verdict_request(pod, verdict, tracked.nominee), answered);

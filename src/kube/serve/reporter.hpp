@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "berth/kube/serve/orders.hpp"
 #include "berth/kube/serve/outlet.hpp"
 #include "berth/kube/serve/pace.hpp"
 #include "berth/kube/serve/reasons.hpp"
@@ -32,8 +33,13 @@ class Reporter {
   void advance(Engine& engine, bool yields);
   std::optional<Time> alarm() const;
 
+  /// The unit is looked at again if the write fails.
+  void post(const StartNotice& notice);
+
  private:
-  void report(const Standing& standing);
+  bool is_in_round() const { return !left_.empty() || !verdicts_.empty(); }
+  void take_next_unit(Engine& engine);
+  void report(Tracked& tracked, const Verdict& verdict);
   void look_again_by(Time time);
 
   Outlet& outlet_;
@@ -44,6 +50,8 @@ class Reporter {
   std::optional<Time> wanted_;
   /// The serials that this round has yet to visit, the last first.
   std::vector<std::uint64_t> left_;
+  /// Those of one unit that have yet to be looked at, by uid.
+  std::vector<std::pair<std::string, Verdict>> verdicts_;
   Clock::Duration spent_{};
   Time resumes_{};
 };

@@ -34,6 +34,7 @@ void Engine::release(Unit& unit) {
   for (const JobId id : jobs_of(unit)) {
     if (slots_[id].kind == Slot::Kind::kNominee) {
       close(id);
+      cases_[unit.serial].nominees.clear();
     } else if (slots_[id].state != Slot::State::kWaiting) {
       release_workers(id);
     }
@@ -89,10 +90,8 @@ void Engine::observe(Unit& unit) {
     }
     for (const Slot::Worker& worker : slot.workers) known.insert(worker.tracked);
   }
-  Pods unseated;
-  for (Tracked* tracked : unit.pods) {
-    if (!known.contains(tracked) && seat_of(*tracked)) unseated.push_back(tracked);
-  }
+  Pods unseated = unit.pods;
+  std::erase_if(unseated, [&](const Tracked* it) { return known.contains(it) || !seat_of(*it); });
   if (muster && !muster->is_loose()) observe_gang(unit, *muster, unseated);
   for (Tracked* const& tracked : unseated) {
     const std::span alone(&tracked, 1);
@@ -112,11 +111,10 @@ void Engine::observe_gang(Unit& unit, const Muster& muster, Pods& unseated) {
   Pods core;
   bool has_members = false;
   for (const JobId id : running) {
-    for (Tracked* tracked : slots_[id].pods()) {
-      if (tracked->is_leaving()) continue;
-      has_members |= slots_[id].kind == Slot::Kind::kMember;
-      if (slots_[id].kind == Slot::Kind::kWhole) core.push_back(tracked);
-    }
+    Pods pods = slots_[id].pods();
+    std::erase_if(pods, std::mem_fn(&Tracked::is_leaving));
+    has_members |= slots_[id].kind == Slot::Kind::kMember && !pods.empty();
+    if (slots_[id].kind == Slot::Kind::kWhole) core.insert(core.end(), pods.begin(), pods.end());
   }
   const bool has_newcomers = !std::ranges::all_of(unseated, &Tracked::is_leaving);
   if (!has_newcomers && !(has_members && muster.shortfall(core))) return;
@@ -152,15 +150,14 @@ void Engine::observe_gang(Unit& unit, const Muster& muster, Pods& unseated) {
 void Engine::hold_nominees(Unit& unit) {
   const Time patience = Setbacks{}.plan_timeout.value_or(Time{});
   Pods nominees;
-  for (Tracked* tracked : unit.pods) {
-    if (tracked->nominee.empty() || !tracked->wants_node()) continue;
-    if (tracked->is_ours && wall_time() >= tracked->nominated_at + patience) continue;
-    if (terrain_.find(tracked->nominee)) nominees.push_back(tracked);
-  }
+  std::ranges::copy_if(unit.pods, std::back_inserter(nominees), [&](const Tracked* tracked) {
+    return !tracked->nominee.empty() && tracked->wants_node() && terrain_.find(tracked->nominee) &&
+           (!tracked->is_ours || wall_time() < tracked->nominated_at + patience);
+  });
   if (nominees.empty()) return;
   for (const JobId id : jobs_of(unit)) {
     if (placer_.promised(id).empty()) continue;
-    for (Tracked* tracked : slots_[id].pods()) std::erase(nominees, tracked);
+    for (const Tracked* tracked : slots_[id].pods()) std::erase(nominees, tracked);
   }
   const auto waits_for_victims = [&](const Tracked* tracked) {
     return !tracked->is_ours ||
@@ -168,6 +165,7 @@ void Engine::hold_nominees(Unit& unit) {
   };
   if (std::ranges::none_of(nominees, waits_for_victims)) return;
   seat(unit, Slot::Kind::kNominee, nominees, {});
+  cases_[unit.serial].nominees = nominees;
   nominated_.insert(unit.serial);
   if (nominees.front()->is_ours) tracker_.touch_at(unit, nominees.front()->nominated_at + patience);
 }
@@ -231,7 +229,7 @@ Placement Engine::find_gpus(const Slot& slot, std::span<const NodeId> nodes) {
 bool Engine::budgets_allow(std::span<Tracked* const> pods) const {
   absl::flat_hash_map<const DisruptionBudget*, int> drawn;
   for (const Tracked* tracked : pods) {
-    if (tracked->is_leaving()) continue;
+    if (tracked->pod.meta.terminating) continue;
     const std::string& space = tracked->pod.meta.ns;
     // The server evicts no pod that has two.
     int budgets = 0;
@@ -239,6 +237,7 @@ bool Engine::budgets_allow(std::span<Tracked* const> pods) const {
          one != mirror_.budgets.end() && one->second.meta.ns == space; ++one) {
       const DisruptionBudget& budget = one->second;
       if (!budget.covers(tracked->pod)) continue;
+      if (std::ranges::count(budget.disrupted, tracked->pod.meta.name) > 0) continue;
       if (++budgets > 1 || ++drawn[&budget] > budget.allowed) return false;
     }
   }
@@ -254,7 +253,10 @@ void Engine::mind_budgets(const Unit& unit) {
     const auto may_go = [](const Tracked* tracked) {
       return tracked->pod.membership->preemptable && !tracked->is_starting;
     };
-    const bool preemptible = std::ranges::all_of(pods, may_go) && budgets_allow(pods);
+    const bool is_ending = std::ranges::all_of(pods, &Tracked::is_leaving);
+    if (is_ending) scheduler_.mark_ending(id);
+    const bool preemptible =
+        is_ending || (std::ranges::all_of(pods, may_go) && budgets_allow(pods));
     if (std::exchange(slot.submission.preemptible, preemptible) != preemptible) {
       scheduler_.set_preemptible(id, preemptible);
     }

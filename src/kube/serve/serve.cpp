@@ -147,6 +147,7 @@ class Server {
     // The election is about to say so.
     if (election_ && !election_->leads()) return wall_time() + kLagPoll;
 
+    if (stage_ == Stage::kPreparing) tracker_.begin_term();
     const Clock::Time began = Clock::now();
     if (dispatcher_.pass()) {
       vitals_.passed(Clock::now() - began);
@@ -201,7 +202,7 @@ class Server {
     if (stage_ == Stage::kSaving && !archive_.is_busy() &&
         (has_told_all || now >= since + kPatienceForEvents)) {
       // A bind that is still in doubt must have the whole lease to land in.
-      if (!dispatcher_.is_idle()) election_.reset();
+      if (dispatcher_.is_binding()) election_.reset();
       if (election_) election_->resign();
       stage_ = Stage::kResigning;
     }

@@ -7,12 +7,13 @@
 
 namespace berth::kube {
 
-void Shadow::Account::add(const Tracked& tracked, std::optional<Time> placed, Time now) {
+void Shadow::Account::add(const Tracked& tracked, std::optional<Time> placed, bool has_node,
+                          Time now) {
   const Time until = placed.value_or(tracked.stopped_at.value_or(now));
   const Time wait = until - std::min(tracked.seen_at, until);
   waited += wait;
   side.longest_wait = std::max(side.longest_wait, wait);
-  if (placed) {
+  if (has_node) {
     ++side.placed;
   } else if (tracked.is_live() && !tracked.is_leaving()) {
     ++side.waiting;
@@ -22,19 +23,32 @@ void Shadow::Account::add(const Tracked& tracked, std::optional<Time> placed, Ti
 void Shadow::Accounts::add(const Tracked& tracked, Time now) {
   if (!tracked.is_followed) return;
   ++pods;
-  actual.add(tracked, tracked.bound_at, now);
-  berth.add(tracked, tracked.assumed_at, now);
+  actual.add(tracked, tracked.bound_at, !tracked.pod.node.empty(), now);
+  berth.add(tracked, tracked.assumed_at, !tracked.assumed.empty(), now);
 }
 
 void Shadow::screen(std::span<Unit* const> units) {
+  std::set<std::string> nodes;
   for (const Unit* unit : units) {
     for (Tracked* tracked : unit->pods) {
-      if (!tracked->is_followed || tracked->pod.node.empty()) continue;
-      const Node* const node = mirror_.node(tracked->pod.node);
-      if (!tracked->pod.hold() && (!node || settings_.pool.matches(node->labels))) continue;
-      tracked->is_followed = false;
-      tracker_.assume(*tracked, "");
+      const Node* const real = mirror_.node(tracked->pod.node);
+      if (tracked->is_followed && real != nullptr &&
+          (tracked->pod.hold() || !settings_.pool.matches(real->labels))) {
+        tracked->is_followed = false;
+        tracker_.assume(*tracked, "");
+      }
+      if (tracked->takes_room()) nodes.insert(tracked->node());
     }
+  }
+  for (const std::string& node : nodes) make_way_on(node);
+}
+
+void Shadow::make_way_on(const std::string& name) {
+  const Node* const node = mirror_.node(name);
+  const std::span<Tracked* const> there = tracker_.on_node(name);
+  for (Tracked* tracked : std::vector(there.rbegin(), there.rend())) {
+    if (!tracked->is_followed || tracked->is_leaving()) continue;
+    if (!node || tracker_.lack_of(*tracked, *node)) tracker_.assume(*tracked, "");
   }
 }
 

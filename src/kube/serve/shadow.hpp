@@ -18,6 +18,7 @@ class Shadow {
 
   /// Before the engine is told of them. It stops following pods that have really been bound where
   /// berth could not have bound them: outside its pool, or by a constraint that it does not know.
+  /// It takes back those whose node has gone, or been taken by a pod that it does not follow.
   void screen(std::span<Unit* const> units);
   /// Before they are swept.
   void retire(std::span<Unit* const> units);
@@ -29,7 +30,7 @@ class Shadow {
     live::Trial::Side side{};
     Time waited{};
 
-    void add(const Tracked& tracked, std::optional<Time> placed, Time now);
+    void add(const Tracked& tracked, std::optional<Time> placed, bool has_node, Time now);
   };
   struct Accounts {
     std::int64_t pods = 0;
@@ -38,6 +39,8 @@ class Shadow {
 
     void add(const Tracked& tracked, Time now);
   };
+
+  void make_way_on(const std::string& name);
 
   const Mirror& mirror_;
   Tracker& tracker_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
 #include <fmt/format.h>
 
@@ -51,6 +52,18 @@ Translator::Sieve& Translator::sieve_for(const Shared<NodeFilter>& filter) {
     constraint.preferred = preferences_of(*filter, terrain_);
   }
   return place->second;
+}
+
+berth::Shared<NodeSet> Translator::reach_of(const Pod& pod) {
+  const std::uint64_t revision = mirror_.revisions.storage;
+  if (std::exchange(reaches_revision_, revision) != revision) reaches_.clear();
+  const auto [known, is_new] = reaches_.try_emplace({pod.filter.get(), pod.meta.uid});
+  if (!is_new) return known->second;
+  const VolumeFilter volumes(pod, mirror_.storage);
+  const berth::Shared<NodeSet>& allowed = sieve_for(pod.filter).constraint.nodes;
+  return known->second = nodes_that([&](NodeId id) {
+           return (!allowed || allowed->contains(id)) && !volumes.refusal(terrain_.node(id));
+         });
 }
 
 /// The pool counts as part of the pod's node affinity.

@@ -4,7 +4,6 @@
 
 #include <fmt/format.h>
 
-#include "berth/formats/queue_directory.hpp"
 #include "berth/kube/objects/volume_filter.hpp"
 #include "berth/kube/serve/engine.hpp"
 #include "berth/model/text.hpp"
@@ -30,12 +29,6 @@ std::string_view reason_for(const Blocker& blocker) {
 }
 
 }  // namespace
-
-bool is_owned(const PodGroup& group, const Settings& settings) {
-  return group.dialect == Dialect::kVolcano && !settings.dry_run &&
-         (is_listed(settings.own_queues, group.queue.empty() ? kDefaultQueue : group.queue) ||
-          is_listed(settings.own_namespaces, group.meta.ns));
-}
 
 /// The engine takes such a claim for anti-affinity, which more nodes might get round.
 std::optional<std::string> Engine::claim_in_use(const Slot& slot) const {
@@ -79,6 +72,10 @@ Verdict Engine::verdict_on(JobId id) {
   if (const auto claim = blocker.more_nodes_would_help() ? claim_in_use(slot) : std::nullopt) {
     return {std::string(kWaitingForVolumes),
             fmt::format("the volume claim {} is ReadWriteOncePod, and another pod has it", *claim)};
+  }
+  if (blocker.more_nodes_would_help() && most_per_node(*slot.unit) > 0) {
+    return {std::string(kWaitingForVolumes),
+            "the nodes that have room for the gang have too few free volumes for its claims"};
   }
   if (blocker.reason.empty()) blocker.reason = "there is room, but other jobs go first";
 
@@ -155,8 +152,8 @@ void Engine::hold_admission(const Unit& unit) {
 /// A group counts as admitted from when it is let in, by whichever leader, until its pods do.
 void Engine::mind_admission(const Unit& unit, const Muster& muster) {
   const PodGroup* const group = unit.group.get();
-  const bool awaits_pods = group != nullptr && is_owned(*group, settings_) &&
-                           muster.staying().empty() && group->status.phase != "Completed";
+  const bool awaits_pods =
+      is_owned(unit, settings_) && muster.staying().empty() && group->status.phase != "Completed";
   if (awaits_pods && (group->status.phase == "Inqueue" || is_admitted(unit))) {
     hold_admission(unit);
   } else if (is_admitted(unit)) {

@@ -29,16 +29,18 @@ bool shows_unfinished_start(const Unit& unit) {
     if (!tracked->wants_node()) continue;
     waiting.insert(std::string_view(tracked->pod.meta.uid).substr(0, kUidBeginning));
   }
-  return std::ranges::any_of(unit.pods, [&](const Tracked* tracked) {
+  bool is_unfinished = false;
+  for (const Tracked* tracked : unit.pods) {
+    if (!tracked->stays()) continue;
+    if (tracked->pod.gang_started == true) return false;
+    is_unfinished |= tracked->pod.gang_started == false;
     const std::string_view mark = tracked->pod.annotations->value(kStartMark);
-    if (!tracked->takes_room() || tracked->is_leaving() || !mark.starts_with(kMarkVersion)) {
-      return false;
-    }
+    if (!mark.starts_with(kMarkVersion)) continue;
     for (std::size_t at = kMarkVersion.size(); at < mark.size(); at += kUidBeginning + 1) {
-      if (waiting.contains(mark.substr(at, kUidBeginning))) return true;
+      is_unfinished |= waiting.contains(mark.substr(at, kUidBeginning));
     }
-    return false;
-  });
+  }
+  return is_unfinished;
 }
 
 }  // namespace berth::kube

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
+#include "berth/formats/queue_directory.hpp"
 #include "berth/kube/serve/wall_clock.hpp"
 
 namespace berth::kube {
@@ -11,14 +12,21 @@ namespace {
 /// Most updates of a pod are to a status that bears on nothing here.
 auto what_matters_of(const Pod& pod) {
   return std::tie(pod.labels, pod.terms, pod.request, pod.filter, pod.rules, pod.membership,
-                  pod.claims, pod.node, pod.nominated_node, pod.rank, pod.phase,
+                  pod.claims, pod.node, pod.nominated_node, pod.rank, pod.gang_started, pod.phase,
                   pod.meta.terminating, pod.meta.problem);
+}
+
+bool is_listed(std::span<const std::string> names, std::string_view name) {
+  return std::ranges::any_of(names, [&](const auto& one) { return one == name || one == kAll; });
 }
 
 }  // namespace
 
-bool is_listed(std::span<const std::string> names, std::string_view name) {
-  return std::ranges::any_of(names, [&](const auto& one) { return one == name || one == kAll; });
+bool is_owned(const Unit& unit, const Settings& settings) {
+  const PodGroup* const group = unit.group.get();
+  return group != nullptr && group->dialect == Dialect::kVolcano && !settings.dry_run &&
+         (is_listed(settings.own_queues, group->queue.empty() ? kDefaultQueue : group->queue) ||
+          is_listed(settings.own_namespaces, group->meta.ns));
 }
 
 bool Tracker::is_ours(const Pod& pod) const {
@@ -85,8 +93,24 @@ void Tracker::erase(const GangKey& group) {
   touch(unit);
 }
 
+void Tracker::begin_term() {
+  for (auto& [serial, unit] : units_) {
+    unit.unfinished_since = unit.undone_at = std::nullopt;
+    unit.told = {};
+  }
+  for (auto& [uid, tracked] : pods_) {
+    tracked.told = {};
+    if (tracked.is_followed) continue;
+    tracked.nominee = tracked.pod.nominated_node;
+    tracked.nominated_at = wall_time();
+  }
+}
+
 void Tracker::assume(Tracked& tracked, std::string node) {
-  tracked.assumed_at = node.empty() ? std::nullopt : std::optional(wall_time());
+  // A followed pod that has to be placed again has not waited the longer for it.
+  if (!tracked.is_followed || !tracked.assumed_at) {
+    tracked.assumed_at = node.empty() ? std::nullopt : std::optional(wall_time());
+  }
   tracked.assumed = std::move(node);
   refile(tracked);
 }
@@ -141,6 +165,18 @@ std::span<Tracked* const> Tracker::on_node(const std::string& node) const {
   return found == on_node_.end() ? std::span<Tracked* const>() : found->second;
 }
 
+std::optional<std::string_view> Tracker::lack_of(const Tracked& tracked, const Node& node) const {
+  const Amounts& request = *tracked.pod.request;
+  Amounts used = request;
+  for (auto& [resource, amount] : used.entries) {
+    amount = 0;
+    for (const Tracked* other : on_node(node.meta.name)) {
+      if (other != &tracked) amount += other->pod.request->of(resource);
+    }
+  }
+  return lacking(request, node.allocatable, used);
+}
+
 void Tracker::touch_if(absl::FunctionRef<bool(const Tracked&)> test) {
   for (const auto& [uid, tracked] : pods_) {
     if (test(tracked)) touch(*tracked.unit);
@@ -162,7 +198,8 @@ std::vector<Unit*> Tracker::take_changed() {
   }
   std::vector<Unit*> units;
   for (const std::uint64_t serial : std::exchange(changed_, {})) {
-    if (Unit* unit = find(serial)) units.push_back(unit);
+    if (const auto found = units_.find(serial); found != units_.end())
+      units.push_back(&found->second);
   }
   return units;
 }
@@ -174,9 +211,7 @@ void Tracker::sweep(std::span<Unit* const> units) {
       pods_.erase(pods_.find(tracked->pod.meta.uid));
       return true;
     });
-    const auto waits = [](const Tracked* it) {
-      return it->is_ours && (it->wants_node() || !it->delay.empty());
-    };
+    const auto waits = [](const Tracked* it) { return it->waits() || !it->delay.empty(); };
     if (std::ranges::any_of(unit->pods, waits)) {
       waiting_.insert(unit->serial);
     } else {
@@ -184,7 +219,7 @@ void Tracker::sweep(std::span<Unit* const> units) {
     }
     if (!unit->pods.empty() || unit->group) continue;
     if (unit->gang) gangs_.erase(*unit->gang);
-    units_.erase(std::uint64_t{unit->serial});
+    units_.erase(units_.find(unit->serial));
   }
 }
 

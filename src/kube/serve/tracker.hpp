@@ -42,7 +42,7 @@ struct Tracked {
   std::optional<Time> bound_at{};
   std::optional<Time> stopped_at{};
 
-  /// The last write of its verdict.
+  /// The last write to its status.
   struct Told {
     /// Of the pod, as the write found it.
     std::string version{};
@@ -67,7 +67,10 @@ struct Tracked {
   bool is_live() const { return !is_gone && !pod.has_ended(); }
   bool is_leaving() const { return is_doomed || pod.meta.terminating; }
   bool takes_room() const { return is_live() && !node().empty(); }
+  bool stays() const { return takes_room() && !is_leaving(); }
   bool wants_node() const { return is_live() && !is_leaving() && node().empty(); }
+  /// For berth to give it one.
+  bool waits() const { return is_ours && wants_node(); }
 
  private:
   friend class Tracker;
@@ -85,8 +88,8 @@ struct Unit {
   std::vector<Tracked*> pods{};
   /// When its start began, if that is known to have bound only some of its minimum.
   std::optional<Time> unfinished_since{};
-  /// The most of its pods for which one node has had volumes, if it has had too few. Else zero.
-  int most_per_node = 0;
+  /// Once that has lasted too long: when its last try will have failed.
+  std::optional<Time> undone_at{};
   /// The last write of its group's status.
   struct Told {
     std::string version{};
@@ -109,6 +112,9 @@ class Tracker {
   void put(PodGroup group);
   void erase(const GangKey& group);
 
+  /// Forgets what this process knew as a leader, and takes on what the last one has written.
+  void begin_term();
+
   /// An empty name takes it back.
   void assume(Tracked& tracked, std::string node);
 
@@ -118,6 +124,8 @@ class Tracker {
   const Units& units() const { return units_; }
   /// All that take room there, by `Tracked::node`.
   std::span<Tracked* const> on_node(const std::string& node) const;
+  /// The first resource of which its node has too little for it, beside all the others there.
+  std::optional<std::string_view> lack_of(const Tracked& tracked, const Node& node) const;
   /// The units of berth's that had a pod without a node, or delayed, when they were last swept.
   const std::set<std::uint64_t>& waiting() const { return waiting_; }
 
@@ -126,6 +134,7 @@ class Tracker {
   void touch_at(const Unit& unit, Time time) { alarms_.emplace(time, unit.serial); }
   void touch_if(absl::FunctionRef<bool(const Tracked&)> test);
   void touch_all();
+  bool has_changes() const { return !changed_.empty(); }
   /// When `take_changed` will next give something.
   std::optional<Time> alarm() const;
 
@@ -153,7 +162,7 @@ class Tracker {
   std::uint64_t last_serial_ = 0;
 };
 
-/// Whether `names` has `name`, or `kAll`.
-bool is_listed(std::span<const std::string> names, std::string_view name);
+/// Whether it has a group whose phase berth writes.
+bool is_owned(const Unit& unit, const Settings& settings);
 
 }  // namespace berth::kube

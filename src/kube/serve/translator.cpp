@@ -115,13 +115,7 @@ Shape Translator::waiting(const Pod& pod) {
   add_wishes(pod, rules);
   berth::Request request = takings_of(pod, rules);
   request.constraint = sieve_for(pod.filter).constraint;
-  if (!pod.claims.empty()) {
-    const VolumeFilter volumes(pod, mirror_.storage);
-    const berth::Shared<NodeSet> allowed = request.constraint.nodes;
-    request.constraint.nodes = nodes_that([&](NodeId id) {
-      return (!allowed || allowed->contains(id)) && !volumes.refusal(terrain_.node(id));
-    });
-  }
+  if (!pod.claims.empty()) request.constraint.nodes = reach_of(pod);
   return finish(std::move(request), std::move(rules));
 }
 

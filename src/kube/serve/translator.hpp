@@ -38,7 +38,7 @@ class Translator {
   std::string refusals(const Pod& pod);
 
   /// How much it remembers, which only grows.
-  std::size_t size() const { return shapes_.size() + sieves_.size(); }
+  std::size_t size() const { return shapes_.size() + sieves_.size() + reaches_.size(); }
 
  private:
   /// What one filter makes of the nodes.
@@ -51,6 +51,7 @@ class Translator {
 
   Sieve& sieve_for(const Shared<NodeFilter>& filter);
   berth::Shared<NodeSet> counted_by(const Spread& spread, const Shared<NodeFilter>& filter);
+  berth::Shared<NodeSet> reach_of(const Pod& pod);
   std::string count_refusals(const NodeFilter& filter, const VolumeFilter* volumes) const;
   /// Nothing if all do.
   berth::Shared<NodeSet> nodes_that(absl::FunctionRef<bool(NodeId)> pass) const;
@@ -68,6 +69,10 @@ class Translator {
   absl::node_hash_set<berth::Request> shapes_;
   absl::node_hash_map<Shared<NodeFilter>, Sieve> sieves_;
   absl::flat_hash_map<std::pair<Shape, DomainId>, Shape> confined_;
+  /// The nodes that each pod with claims may use, by its filter and uid, at this revision of
+  /// storage.
+  absl::flat_hash_map<std::pair<const NodeFilter*, std::string>, berth::Shared<NodeSet>> reaches_;
+  std::uint64_t reaches_revision_ = 0;
 };
 
 }  // namespace berth::kube

@@ -21,7 +21,7 @@ class Learner {
 
   void pod(const Tracked& tracked) {
     const Pod& pod = tracked.pod;
-    const bool may_start = tracked.is_ours && tracked.wants_node() && !pod.hold();
+    const bool may_start = tracked.waits() && !pod.hold();
     if (!may_start && !tracked.takes_room() && tracked.nominee.empty()) return;
     for (const auto& [resource, amount] : pod.request->entries) {
       if (resource == kCpu || resource == kMemory || resource == settings_.gpu_resource) continue;

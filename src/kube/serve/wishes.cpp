@@ -14,6 +14,9 @@
 namespace berth::kube {
 namespace {
 
+/// However late it is, as after an outage, the rest of a gang gets so long to be placed.
+constexpr Time kLastTry = std::chrono::seconds(1);
+
 Pods joined(Pods first, const Pods& second) {
   first.insert(first.end(), second.begin(), second.end());
   return first;
@@ -39,129 +42,182 @@ auto terms_of(const Submission& job) {
 
 }  // namespace
 
-/// Withdraws the unit's waiting jobs that are no longer as they should be, and adds to `wishes`
-/// those that are missing. Without `orders`, it undoes nothing.
-void Engine::revise(Unit& unit, std::vector<Wish>& wishes, Orders* orders) {
-  absl::flat_hash_map<const Tracked*, JobId> waiting;
-  for (const JobId id : jobs_of(unit)) {
-    if (slots_[id].state == Slot::State::kWaiting) waiting[slots_[id].workers.front().tracked] = id;
-  }
-  std::vector<Standing> held;
-  const auto waits = [](const Tracked* it) { return it->is_ours && it->wants_node(); };
-  if (unit.gang || std::ranges::any_of(unit.pods, waits)) {
-    const Muster muster(unit, terrain_, mirror_);
-    mind_start(unit, muster, orders);
-    mind_admission(unit, muster);
-    if (const std::optional<Time> alarm = muster.alarm()) tracker_.touch_at(unit, *alarm);
-    held = muster.held();
-    for (Wish& wish : wishes_of(unit, muster, held)) {
-      const auto same = waiting.find(wish.slot.workers.front().tracked);
-      Slot* const slot = same == waiting.end() ? nullptr : &slots_[same->second];
-      if (slot && slot->kind == wish.slot.kind && slot->pods() == wish.slot.pods() &&
-          terms_of(slot->submission) == terms_of(wish.slot.submission)) {
-        slot->opens_gang = wish.slot.opens_gang;
-        waiting.erase(same);
-      } else {
-        wishes.push_back(std::move(wish));
-      }
+/// Works out which jobs one unit should have waiting, and why its other pods are in none.
+class Engine::Wisher {
+ public:
+  Wisher(Engine& engine, Unit& unit, const Muster& muster)
+      : held(muster.held()),
+        engine_(engine),
+        unit_(unit),
+        muster_(muster),
+        marshal_(unit, muster, engine.terrain_, engine.placer_.network(), engine.translator_,
+                 engine.most_per_node(unit)),
+        anchor_(muster.is_loose() ? std::nullopt : engine.anchor_of(unit)) {
+    Pods ready = muster.ready();
+    if (engine.nominated_.contains(unit.serial)) {
+      const Pods nominees = muster.is_loose() ? engine.cases_[unit.serial].nominees : ready;
+      hold(nominees, kWaitingItsTurn, "other pods are making way for it");
+      std::erase_if(ready, [&](const Tracked* it) { return std::ranges::count(nominees, it) > 0; });
+    }
+    if (muster.is_loose()) {
+      for (Tracked* tracked : ready) wish(Slot::Kind::kWhole, {tracked});
+    } else if (!ready.empty() && !is_being_bound(muster)) {
+      wish_for_gang(ready);
     }
   }
-  // Not in the map's order, so that the same events always give the same ids.
-  for (const JobId id : waiting.empty() ? std::vector<JobId>() : jobs_of(unit)) {
-    const Slot& slot = slots_[id];
-    if (slot.state == Slot::State::kWaiting && waiting.contains(slot.workers.front().tracked)) {
-      close(id);
-    }
-  }
-  if (!held.empty() || cases_.contains(unit.serial)) cases_[unit.serial].held = std::move(held);
-}
-
-std::vector<Engine::Wish> Engine::wishes_of(Unit& unit, const Muster& muster,
-                                            std::vector<Standing>& held) {
-  const auto hold = [&](const Pods& pods, std::string_view reason, const std::string& why) {
-    for (Tracked* tracked : pods) held.emplace_back(tracked, reason, why);
-  };
-  Pods ready = muster.ready();
-  if (nominated_.contains(unit.serial)) {
-    // The last job to be opened.
-    const Pods nominees = muster.is_loose() ? slots_[jobs_of(unit).back()].pods() : ready;
-    hold(nominees, kWaitingItsTurn, "other pods are making way for it");
-    std::erase_if(ready, [&](Tracked* tracked) { return std::ranges::count(nominees, tracked); });
-  }
-  if (ready.empty() || (!muster.is_loose() && is_being_bound(muster))) return {};
 
   std::vector<Wish> wishes;
-  Marshal marshal(unit, muster, terrain_, placer_.network(), translator_);
-  const std::optional<JobId> anchor = muster.is_loose() ? std::nullopt : anchor_of(unit);
-  const auto wish = [&](Slot::Kind kind, const Pods& pods, const Pods& spares = {}) {
-    const std::variant<Formation, Verdict> formed = marshal.form(pods, spares);
+  std::vector<Standing> held;
+
+ private:
+  void hold(const Pods& pods, std::string_view reason, const std::string& why) {
+    for (Tracked* tracked : pods) held.emplace_back(tracked, reason, why);
+  }
+
+  void wish_for_gang(const Pods& ready) {
+    Draft draft(muster_, muster_.staying(), ready);
+    const Pods minimum = draft.minimum();
+    if (muster_.shortfall(joined(muster_.staying(), minimum))) {
+      hold(ready, kWaitingForPods, why_short(muster_));
+      return;
+    }
+    auto [batches, others] = std::move(draft).rest();
+    if (minimum.empty()) {
+      for (const Pods& batch : batches) wish(Slot::Kind::kMember, batch);
+      hold(others, kWaitingForPods, "the pod waits until the others of its sub-group can start");
+      return;
+    }
+    for (const Pods& batch : batches) others = joined(std::move(others), batch);
+    wish(Slot::Kind::kMend, minimum, anchor_ ? Pods() : others);
+    hold(others, kWaitingForPods, "the pod is beyond its gang's minimum, which must start first");
+  }
+
+  /// With no running job to join, any kind is a job of its own.
+  void wish(Slot::Kind kind, const Pods& pods, const Pods& spares = {}) {
+    const std::variant<Formation, Verdict> formed = marshal_.form(pods, spares);
     if (const auto* verdict = std::get_if<Verdict>(&formed)) {
       hold(pods, verdict->reason, verdict->message);
       return;
     }
     const auto& [demand, seated, is_confined] = std::get<Formation>(formed);
-    Slot slot{&unit, anchor ? kind : Slot::Kind::kWhole, Slot::State::kWaiting};
-    for (Tracked* tracked : seated) slot.workers.push_back({tracked});
-    slot.is_confined = is_confined;
-    Submission& job = slot.submission = muster.submission(pods);
-    job.gang = anchor;
-    job.demand = anchor && !demand.closeness.require ? placer_.enrol_joining(demand, *anchor)
-                                                     : enrol(demand, job.preempts);
     const bool is_minimum = kind == Slot::Kind::kMend;
-    slot.opens_gang = is_minimum && (muster.staying().empty() || unit.unfinished_since);
-    const bool is_urgent = (is_minimum && !muster.staying().empty()) || !pods[0]->nominee.empty();
-    wishes.push_back({std::move(slot), is_urgent});
-  };
+    const bool has_part = !muster_.staying().empty();
+    Slot slot{.unit = &unit_,
+              .kind = anchor_ ? kind : Slot::Kind::kWhole,
+              .state = Slot::State::kWaiting,
+              .submission = muster_.submission(pods),
+              .opens_gang = is_minimum && (!has_part || unit_.unfinished_since),
+              .is_confined = is_confined};
+    for (Tracked* tracked : seated) slot.workers.push_back({tracked});
+    Submission& job = slot.submission;
+    job.gang = anchor_;
+    job.demand = anchor_ && !demand.closeness.require
+                     ? engine_.placer_.enrol_joining(demand, *anchor_)
+                     : engine_.enrol(demand, job.preempts);
+    wishes.push_back({std::move(slot), (is_minimum && has_part) || !pods[0]->nominee.empty()});
+  }
 
-  if (muster.is_loose()) {
-    for (Tracked* tracked : ready) wish(Slot::Kind::kWhole, {tracked});
-    return wishes;
+  Engine& engine_;
+  Unit& unit_;
+  const Muster& muster_;
+  Marshal marshal_;
+  std::optional<JobId> anchor_;
+};
+
+/// Gives the jobs that the unit should have waiting and has not.
+std::vector<Engine::Wish> Engine::revise(Unit& unit, Orders& orders) {
+  std::vector<Wish> wishes;
+  std::vector<Standing> held;
+  if (unit.gang || std::ranges::any_of(unit.pods, &Tracked::waits)) {
+    const Muster muster(unit, terrain_, mirror_);
+    mind_admission(unit, muster);
+    if (const std::optional<Time> alarm = muster.alarm()) tracker_.touch_at(unit, *alarm);
+    if (!undoes_start(unit, muster, orders)) {
+      Wisher wisher(*this, unit, muster);
+      wishes = std::move(wisher.wishes);
+      held = std::move(wisher.held);
+    }
   }
-  Draft draft(muster, muster.staying(), ready);
-  const Pods minimum = draft.minimum();
-  if (muster.shortfall(joined(muster.staying(), minimum))) {
-    hold(ready, kWaitingForPods, why_short(muster));
-    return wishes;
+  if (!held.empty() || cases_.contains(unit.serial)) cases_[unit.serial].held = std::move(held);
+  if (withdraw_unwished(unit, wishes) && !nominated_.contains(unit.serial)) {
+    // Its victims are still leaving, and a new job could not count on them.
+    hold_nominees(unit);
+    if (nominated_.contains(unit.serial)) {
+      const Muster muster(unit, terrain_, mirror_);
+      Wisher wisher(*this, unit, muster);
+      wishes = std::move(wisher.wishes);
+      cases_[unit.serial].held = std::move(wisher.held);
+      withdraw_unwished(unit, wishes);
+    }
   }
-  auto [batches, others] = std::move(draft).rest();
-  if (minimum.empty()) {
-    for (const Pods& batch : batches) wish(Slot::Kind::kMember, batch);
-    hold(others, kWaitingForPods, "the pod waits until the others of its sub-group can start");
-    return wishes;
-  }
-  for (const Pods& batch : batches) others = joined(std::move(others), batch);
-  wish(Slot::Kind::kMend, minimum, anchor ? Pods() : others);
-  hold(others, kWaitingForPods, "the pod is beyond its gang's minimum, which must start first");
   return wishes;
 }
 
-/// A start that stays unfinished is undone. A gang that was whole once is left alone.
-void Engine::mind_start(Unit& unit, const Muster& muster, Orders* orders) {
-  if (settings_.dry_run || muster.is_loose() || is_being_bound(muster)) return;
-  const PodGroup* const group = muster.group();
-  if (!group || muster.staying().empty() || !muster.shortfall(muster.staying())) {
-    unit.unfinished_since.reset();
-    return;
-  }
-  if (!unit.unfinished_since && shows_unfinished_start(unit)) unit.unfinished_since = wall_time();
-  if (!unit.unfinished_since) return;
-
-  // However short its timeout, the rest of the gang is first given one try.
-  const Time deadline =
-      *unit.unfinished_since +
-      std::max<Time>(group->timeout.value_or(settings_.gang_timeout), std::chrono::seconds(1));
-  if (wall_time() < deadline) {
-    tracker_.touch_at(unit, deadline);
-  } else if (orders) {
-    Eviction& order = orders->evictions.emplace_back(
-        Eviction{.why = "only part of its gang could be bound, so the start was undone",
-                 .is_undoing = true});
-    for (Tracked* tracked : muster.staying()) {
-      order.pods.push_back(tracked->pod.meta.uid);
-      tracked->is_doomed = true;
+/// Also strikes out the wishes that are met already. Says whether it withdrew a job that had been
+/// promised room.
+bool Engine::withdraw_unwished(const Unit& unit, std::vector<Wish>& wishes) {
+  absl::flat_hash_map<const Tracked*, Slot*> wished;
+  for (Wish& wish : wishes) wished[wish.slot.workers.front().tracked] = &wish.slot;
+  bool broke_promise = false;
+  for (const JobId id : jobs_of(unit)) {
+    Slot& slot = slots_[id];
+    if (slot.state != Slot::State::kWaiting) continue;
+    Slot* const wish = wished[slot.workers.front().tracked];
+    if (wish != nullptr && wish->kind == slot.kind && wish->pods() == slot.pods() &&
+        terms_of(wish->submission) == terms_of(slot.submission)) {
+      slot.opens_gang = wish->opens_gang;
+      wish->workers.clear();
+    } else {
+      broke_promise |= !placer_.promised(id).empty();
+      close(id);
     }
-    tracker_.touch(unit);
   }
+  std::erase_if(wishes, [](const Wish& wish) { return wish.slot.workers.empty(); });
+  return broke_promise;
+}
+
+/// Zero for no limit. Any change to the volumes calls for a fresh try.
+int Engine::most_per_node(const Unit& unit) const {
+  const auto found = cases_.find(unit.serial);
+  if (found == cases_.end()) return 0;
+  const auto [most, revision] = found->second.volume_clash;
+  return revision == mirror_.revisions.storage ? most : 0;
+}
+
+/// A start that stays unfinished is undone. A gang that was whole once is left alone.
+bool Engine::undoes_start(Unit& unit, const Muster& muster, Orders& orders) {
+  const PodGroup* const group = muster.group();
+  if (settings_.dry_run || !group || muster.is_loose() || is_being_bound(muster)) return false;
+  const bool is_in_question = unit.unfinished_since || shows_unfinished_start(unit);
+  const bool has_been_whole = !is_in_question || !muster.shortfall(muster.staying());
+  for (const Tracked* tracked : muster.staying()) {
+    const Pod& pod = tracked->pod;
+    if (pod.node.empty() || (!is_in_question && !pod.gang_started)) continue;
+    if (pod.gang_started != has_been_whole)
+      orders.notices.push_back({pod.meta.uid, has_been_whole});
+  }
+  if (has_been_whole || muster.staying().empty()) {
+    unit.unfinished_since = unit.undone_at = std::nullopt;
+    return false;
+  }
+
+  const Time now = wall_time();
+  const Time since = unit.unfinished_since.emplace(unit.unfinished_since.value_or(now));
+  const Time deadline = since + group->timeout.value_or(settings_.gang_timeout);
+  if (now >= deadline && !unit.undone_at) unit.undone_at = muster.alarm().value_or(now) + kLastTry;
+  const Time next = unit.undone_at.value_or(deadline);
+  if (now < next) tracker_.touch_at(unit, next);
+  // The engine that replaces a stale one looks at every unit.
+  if (now < next || is_stale()) return false;
+
+  Eviction& order = orders.evictions.emplace_back(Eviction{
+      .why = "only part of its gang could be bound, so the start was undone", .is_undoing = true});
+  for (Tracked* tracked : muster.staying()) {
+    order.pods.push_back(tracked->pod.meta.uid);
+    tracked->is_doomed = true;
+  }
+  tracker_.touch(unit);
+  return true;
 }
 
 }  // namespace berth::kube

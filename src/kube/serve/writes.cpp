@@ -30,6 +30,16 @@ std::string this_second() {
   return absl::FormatTime("%Y-%m-%dT%H:%M:%SZ", absl::Now(), absl::UTCTimeZone());
 }
 
+Request status_request(const Meta& pod, nlohmann::json status) {
+  nlohmann::json patch;
+  patch["metadata"]["resourceVersion"] = pod.version;
+  patch["status"] = std::move(status);
+  return {.lane = Lane::kStatus,
+          .method = Method::kStrategicPatch,
+          .path = path_of_pod(pod, "/status"),
+          .body = body_of(patch)};
+}
+
 }  // namespace
 
 Request bind_request(const Meta& pod, const std::string& node, const std::string& mark,
@@ -57,7 +67,7 @@ Request eviction_request(const Meta& pod) {
   eviction["kind"] = "Eviction";
   eviction["metadata"]["name"] = pod.name;
   eviction["deleteOptions"]["preconditions"]["uid"] = pod.uid;
-  return {.lane = Lane::kStatus,
+  return {.lane = Lane::kBind,
           .method = Method::kPost,
           .path = path_of_pod(pod, "/eviction"),
           .body = body_of(eviction),
@@ -65,19 +75,24 @@ Request eviction_request(const Meta& pod) {
 }
 
 Request verdict_request(const Pod& pod, const Verdict& verdict, const std::string& nominee) {
-  nlohmann::json patch;
-  patch["metadata"]["resourceVersion"] = pod.meta.version;
-  nlohmann::json& condition = patch["status"]["conditions"][0];
+  nlohmann::json status;
+  nlohmann::json& condition = status["conditions"][0];
   condition["type"] = "PodScheduled";
   condition["status"] = "False";
   condition["reason"] = verdict.reason;
   condition["message"] = verdict.message;
   if (pod.verdict->reason.empty()) condition["lastTransitionTime"] = this_second();
-  if (nominee != pod.nominated_node) patch["status"]["nominatedNodeName"] = nominee;
-  return {.lane = Lane::kStatus,
-          .method = Method::kStrategicPatch,
-          .path = path_of_pod(pod.meta, "/status"),
-          .body = body_of(patch)};
+  if (nominee != pod.nominated_node) status["nominatedNodeName"] = nominee;
+  return status_request(pod.meta, std::move(status));
+}
+
+Request gang_started_request(const Meta& pod, bool is_whole) {
+  return status_request(pod,
+                        {{"conditions",
+                          {{{"type", kGangStarted},
+                            {"status", is_whole ? "True" : "False"},
+                            {"message", is_whole ? "" : "only part of its gang has been bound"},
+                            {"lastTransitionTime", this_second()}}}}});
 }
 
 Request phase_request(const Meta& group, const PodGroup::Status& status,

@@ -20,8 +20,9 @@ Request read_request(const Meta& pod);
 /// The server holds it to disruption budgets, and gives the pod the condition DisruptionTarget.
 Request eviction_request(const Meta& pod);
 
-/// These two fail if the object has changed, so that a verdict never lands on a bound pod.
+/// These three fail if the object has changed, so that a verdict never lands on a bound pod.
 Request verdict_request(const Pod& pod, const Verdict& verdict, const std::string& nominee);
+Request gang_started_request(const Meta& pod, bool is_whole);
 /// `why_not` is empty for a group that is scheduled, or admitted.
 Request phase_request(const Meta& group, const PodGroup::Status& status,
                       const std::string& why_not);

@@ -14,7 +14,7 @@ std::optional<int> tighter(std::optional<int> a, std::optional<int> b) {
   return a && b ? std::min(a, b) : std::max(a, b);
 }
 
-Verdict refusal_verdict(std::string why) { return {std::string(kRefused), std::move(why)}; }
+Verdict refusal_verdict(std::string why) { return {std::string(kPodRefused), std::move(why)}; }
 
 }  // namespace
 

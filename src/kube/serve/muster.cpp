@@ -99,7 +99,7 @@ bool Muster::is_held_until(Time time) {
 
 std::optional<Standing> Muster::hold_on(Tracked& tracked) {
   const Pod& pod = tracked.pod;
-  if (auto why = pod.hold()) return Standing(&tracked, kRefused, *std::move(why));
+  if (auto why = pod.hold()) return Standing(&tracked, kPodRefused, *std::move(why));
   if (const std::optional<GangKey>& gang = unit_.gang) {
     const PodGroup* const object = group();
     if (!object) {
@@ -108,7 +108,7 @@ std::optional<Standing> Muster::hold_on(Tracked& tracked) {
           fmt::format("the pod waits for its PodGroup {}, which does not exist", echo(gang->name)));
     }
     if (!object->meta.problem.empty()) {
-      return Standing(&tracked, kRefused,
+      return Standing(&tracked, kPodRefused,
                       fmt::format("PodGroup {}: {}", echo(gang->name), object->meta.problem));
     }
   } else if (pod.terms->scheduler == "volcano" && !pod.terms->controller.uid.empty() &&
@@ -117,7 +117,7 @@ std::optional<Standing> Muster::hold_on(Tracked& tracked) {
                     "the pod waits for Volcano's controller to give it a PodGroup");
   }
   if (auto why = terrain_.queue_refusal(queue_name(tracked), *pod.request)) {
-    return Standing(&tracked, kRefused, *std::move(why));
+    return Standing(&tracked, kPodRefused, *std::move(why));
   }
   for (const auto& [resource, amount] : pod.request->entries) {
     if (terrain_.words().offered.contains(resource)) continue;

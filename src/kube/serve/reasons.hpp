@@ -16,11 +16,11 @@ inline constexpr std::string_view kOverQuota = "OverQuota";
 inline constexpr std::string_view kWaitingItsTurn = "WaitingItsTurn";
 inline constexpr std::string_view kWaitingForPods = "WaitingForPods";
 inline constexpr std::string_view kWaitingForVolumes = "WaitingForVolumes";
-inline constexpr std::string_view kRefused = "Refused";
+inline constexpr std::string_view kPodRefused = "Refused";
 inline constexpr std::string_view kBindFailed = "BindFailed";
 
 inline constexpr std::array kReasons{kUnschedulable,  kOverQuota,         kWaitingItsTurn,
-                                     kWaitingForPods, kWaitingForVolumes, kRefused,
+                                     kWaitingForPods, kWaitingForVolumes, kPodRefused,
                                      kBindFailed};
 
 /// Why one pod has no node.

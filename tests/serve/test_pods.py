@@ -105,6 +105,22 @@ class Placing(Feature):
 
 
 class Preferences(Feature):
+    def test_each_kind_breaks_a_tie(self):
+        """Each has three like nodes of its own, and points to the second."""
+        wishes = {"node": {"affinity": prefers_node("node-1")},
+                  "near": {"affinity": prefers_pods("podAffinity", "rare")},
+                  "apart": {"affinity": prefers_pods("podAntiAffinity", "common")},
+                  "spread": {"topologySpreadConstraints": spread("common", "ScheduleAnyway")},
+                  "taint": {}}
+        for kind, wish in wishes.items():
+            for i, app in enumerate(["common", "rare", "common"]):
+                taints = [{**TAINT, "effect": "PreferNoSchedule"}] * (kind == "taint" and i != 1)
+                self.add(node(f"{kind}-{i}", labels={"kind": kind}, taints=taints),
+                         foreign(f"on-{kind}-{i}", f"{kind}-{i}", 1, labels={"app": app}))
+            self.add(pod(kind, nodeSelector={"kind": kind}, **wish))
+        self.berth()
+        self.assertEqual(self.await_bound(*wishes), [f"{kind}-1" for kind in wishes])
+
     def test_none_keeps_a_pod_waiting(self):
         wishes = {**prefers_node("full"), **prefers_pods("podAffinity", "absent"),
                   **prefers_pods("podAntiAffinity", "web")}
@@ -175,6 +191,25 @@ class Reasons(Feature):
         self.await_verdict("p", "Refused")
         self.change("p", metadata={"annotations": {"berth/gang-size": "1"}})
         self.await_bound("p")
+
+    def test_a_pod_that_another_node_would_help_is_unschedulable_and_told_what_is_missing(self):
+        port = [{"containerPort": 80, "hostPort": 8080}]
+        causes = {"GPU": {"gpus": 8}, "CPU": {"cpu": 65}, "memory": {"memory": "513Gi"},
+                  "example.com/nic": {"resources": {"example.com/nic": 1}},
+                  "disk": {"nodeSelector": {"disk": "fast"}}, "port": {"ports": port},
+                  "anti-affinity": {"affinity": {"podAntiAffinity": {REQUIRED: [peers("web")]}}}}
+        pods = [pod(f"p{i}", **cause) for i, cause in enumerate(causes.values())]
+        self.add(node("n1"), foreign("web", "n1", 1, labels={"app": "web"}, ports=port), *pods)
+        self.berth()
+        for one, words in zip(pods, causes):
+            with self.subTest(words):
+                message = self.await_verdict(one, "Unschedulable").message
+                self.assertIn(words.lower(), message.lower())
+                event = self.await_event(one, "FailedScheduling")
+                self.assertEqual(event["type"], "Warning")
+                self.assertIn(words.lower(), event["note"].lower())
+        self.add(node("n2", 16, 128, "1Ti", {"example.com/nic": 1}, labels={"disk": "fast"}))
+        self.await_bound(*pods)
 
     def test_a_change_to_a_node_lets_a_waiting_pod_in(self):
         nodes = [node("tainted", taints=[TAINT]), node("cordoned", unschedulable=True),

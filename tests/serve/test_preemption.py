@@ -1,6 +1,6 @@
 """Who is evicted for whom. With no kubelet, a victim stays until the test removes it."""
 
-from features import LONG_AGO, Feature, foreign
+from features import HOST, LONG_AGO, Feature, foreign
 from rig import eventually, gang, main, node, pod, resource
 
 LOW, HIGH = {"priorityClassName": "low"}, {"priorityClassName": "high"}
@@ -58,6 +58,50 @@ class Preemption(Feature):
         self.change_status("running", phase="Running", startTime=LONG_AGO)
         self.berth()
         self.assert_evicts_nothing("urgent")
+
+    def test_a_pod_is_spared_until_it_has_run_for_a_while(self):
+        self.add(node("n1"), node("n2"), low("new", 8, "n1"), low("old", 8, "n2"),
+                 *(pod(name, 8, **HIGH, nodeSelector={HOST: name}) for name in ("n1", "n2")))
+        self.change_status("old", phase="Running", startTime=LONG_AGO)
+        self.berth("--preempt")
+        self.await_verdict("n1", "Unschedulable")
+        self.assertEqual(self.await_victims(1), {"old"})
+
+    def test_the_preemptor_is_nominated_and_its_room_held_until_the_victim_is_gone(self):
+        self.add(node("n1"), low("victim", 4, "n1"))
+        self.serve()
+        self.add(pod("urgent", 8, **HIGH))
+        self.assertEqual(self.await_victims(1), {"victim"})
+        self.assertIn("DisruptionTarget",
+                      [one["type"] for one in self.read("victim")["status"]["conditions"]])
+        self.assertIn("urgent", self.await_event("victim", "Preempted")["note"])
+        self.assertEqual(self.await_nomination("urgent"), "n1")
+        self.await_verdict("urgent", "WaitingItsTurn")
+        self.assert_unbound("urgent", self.add(pod("rival", 4, **HIGH)))
+        self.remove("victim")
+        self.await_bound("urgent")
+        self.assert_unbound("rival")
+
+    def test_a_new_leader_holds_the_room_and_evicts_no_more(self):
+        self.add(node("n1"), node("n2"), low("a", 4, "n1"), low("b", 4, "n2"),
+                 pod("urgent", 8, **HIGH))
+        berth = self.serve()
+        (victim,), where = self.await_victims(1), self.await_nomination("urgent")
+        berth.kill()
+        self.add(pod("rival", 4, **HIGH, nodeSelector={HOST: where}))
+        self.serve("--leader-elect=false")
+        self.assert_unbound("urgent", "rival")
+        self.assertEqual(self.leaving(), {victim})
+        self.remove(victim)
+        self.assertEqual(self.await_bound("urgent"), [where])
+
+    def test_the_room_is_let_go_if_the_preemptor_is_deleted(self):
+        self.add(node("n1"), low("victim", 4, "n1"), pod("urgent", 8, **HIGH))
+        self.serve()
+        self.await_victims(1)
+        self.assert_unbound(self.add(pod("small", 4, **LOW)))
+        self.remove("urgent")
+        self.await_bound("small")
 
     def test_these_are_never_victims(self):
         self.add(*(node(f"n{i}") for i in range(4)), foreign("theirs", "n0", **LOW),
@@ -142,6 +186,18 @@ class Preemption(Feature):
         self.serve()
         self.remove(*self.await_victims(1))
         self.await_bound("urgent")
+        self.assertEqual(self.leaving(), set())
+
+    def test_a_queue_reclaims_its_guarantee_and_no_more(self):
+        def of(queue):
+            return {"annotations": {"berth/queue": queue}}
+
+        owed = [pod(f"owed-{i}", 4, **of("owner")) for i in range(2)]
+        self.add(node("n1"), *(pod(name, 4, on="n1", **of("borrower")) for name in "ab"), *owed)
+        self.serve("--queues",
+                   self.queue_file("queues: [{name: owner, guarantee: 4}, {name: borrower}]"))
+        self.remove(*self.await_victims(1))
+        self.await_split(owed, 1, "Unschedulable")
         self.assertEqual(self.leaving(), set())
 
 

@@ -67,6 +67,21 @@ class Groups(Feature):
         self.finish("theirs")
         self.await_phase(group, "Running")
 
+    def test_a_group_is_held_with_the_reason_until_its_queue_and_the_pool_allow_it(self):
+        closed, capped = queue("shut"), queue("capped", capability={GPU: 4})
+        groups = {"closed": asking("a", 1, queue="shut"), "capped": asking("b", 8, queue="capped"),
+                  "missing": asking("c", 1, queue="missing"), "GPU": asking("d", 16)}
+        self.add(node("n1"), closed, capped, *groups.values())
+        self.change_status(closed, state="Closed")
+        self.berth(*OWN_ALL)
+        for words, group in groups.items():
+            self.await_held(group, words)
+        self.change_status(closed, state="Open")
+        self.change(capped, spec={"capability": {GPU: 8}})
+        self.add(queue("missing"), node("n2"))
+        for group in groups.values():
+            self.await_phase(group, "Inqueue")
+
     def test_groups_that_are_admitted_count_against_the_cap_before_they_have_pods(self):
         first, second = asking("first", 6, queue="team"), asking("second", 6, queue="team")
         self.add(node("n1"), node("n2"), queue("team", capability={GPU: 8}), first)

@@ -97,6 +97,17 @@ class Volumes(Feature):
         self.assertEqual(self.await_bound("p"), ["n2"])
         self.assertEqual([self.taker_of("small"), self.taker_of("large")], [None, None])
 
+    def test_a_volume_is_made_where_its_class_allows_and_the_room_is_held_meanwhile(self):
+        only_n2 = [{"matchLabelExpressions": [{"key": HOST, "values": ["n2"]}]}]
+        self.add(storage_class("zonal", allowedTopologies=only_n2), claim("data", "zonal"),
+                 pod("p", 8, **using("data")))
+        self.berth()
+        self.assertEqual(self.await_selected_node("data"), "n2")
+        self.assert_unbound("p", self.add(pod("rival", 8, nodeSelector={HOST: "n2"})))
+        self.await_verdict("p", "WaitingForVolumes", "data")
+        self.provision("data")
+        self.assertEqual(self.await_bound("p"), ["n2"])
+
     def test_a_volume_is_made_only_where_the_driver_has_capacity(self):
         self.add(resource(STORAGE, "CSIDriver", DRIVER, spec={"storageCapacity": True}),
                  *(resource(STORAGE, "CSIStorageCapacity", name, storageClassName="made",
@@ -155,6 +166,16 @@ class Volumes(Feature):
         self.finish(*placed)
         self.assertEqual(self.await_bound(*placed, *waiting), [where, where])
 
+    def test_a_claim_for_one_pod_at_a_time_has_one(self):
+        self.add(volume("v", "n1 n2 n3", access="ReadWriteOncePod"),
+                 claim("data", access="ReadWriteOncePod"),
+                 pod("a", **using("data")), pod("b", **using("data")))
+        self.complete("data", "v")
+        self.berth()
+        placed, waiting = self.await_split(["a", "b"], 1, "WaitingForVolumes")
+        self.remove(*placed)
+        self.await_bound(*waiting)
+
     def test_a_node_takes_no_more_volumes_than_its_driver_can_attach(self):
         driver = {"name": DRIVER, "nodeID": "n1", "allocatable": {"count": 2}}
         self.add(resource(STORAGE, "CSINode", "n1", spec={"drivers": [driver]}))
@@ -177,6 +198,18 @@ class Volumes(Feature):
             "controller": True}]
         self.add(scratch)
         self.assertEqual([self.provision("p-scratch")], self.await_bound("p"))
+
+    def test_no_member_of_a_gang_is_bound_until_all_have_their_volumes(self):
+        pods = gang("train", 3, gpus=8)
+        for one, name in zip(pods, "ab"):
+            one["spec"].update(using(name))
+        self.add(claim("a", "made"), claim("b", "made"), *pods)
+        self.berth()
+        first = self.provision("a")
+        self.await_verdicts(pods, "WaitingForVolumes")
+        self.assert_unbound(*pods)
+        second = self.provision("b")
+        self.assertEqual(self.await_bound(*pods)[:2], [first, second])
 
     def test_no_volume_is_made_for_a_gang_that_does_not_fit(self):
         pods = gang("train", 4, gpus=8)

@@ -99,6 +99,18 @@ class Beside(FaultCase):
         self.remove("g-0", "g-1")
         self.await_bound("waiting")
 
+    def test_a_dry_run_places_a_pod_again_if_its_node_is_taken_or_goes(self):
+        self.add(node("n1"), node("n2"), node("n3"))
+        berth = self.berth("--dry-run", "--json")
+        self.add(pod("followed", 8, scheduler="nobody"))
+        eventually(lambda: berth.metric("berth_free_nodes") == 2, "the pod to be placed")
+        self.bind("followed", "n3")
+        self.add(pod("pinned", 8, on="n1", scheduler="nobody"))
+        eventually(lambda: berth.metric("berth_free_nodes") == 1, "the pod to make way")
+        self.remove(node("n2"))
+        eventually(lambda: berth.metric("berth_nodes") == 2 and not berth.metric("berth_free_nodes"),
+                   "the pod to be placed again")
+
     def test_a_dry_run_writes_nothing_and_finds_more_free_nodes(self):
         def await_figure(name, side, value):
             """Nothing else shows how far it has come."""

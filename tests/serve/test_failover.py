@@ -51,6 +51,49 @@ class Crashes(FaultCase):
         self.await_bound(*gang("g", 4))
         self.assertEqual(berth.metric("berth_undone_starts_total"), 0)
 
+    def gang_started(self, name):
+        return next((one["status"] for one in self.read(name)["status"].get("conditions", [])
+                     if one["type"] == "berth/GangStarted"), None)
+
+    def test_a_start_is_still_undone_after_its_waiting_pods_and_its_leader_have_gone(self):
+        bound, free = self.crash_in_a_start()
+        self.add(foreign("taker", on=free[0]))
+        second = self.berth(ALONE, "--gang-timeout", "10m")
+        eventually(lambda: self.gang_started(bound[0]) == "False", "the start to be marked")
+        second.kill()
+        self.remove(*(name for name in self.pods() if name not in self.placed()))
+        self.await_undoing(self.berth(ALONE, "--gang-timeout", "1s"), *bound)
+
+    def test_a_start_that_other_pods_finished_is_never_undone(self):
+        bound, free = self.crash_in_a_start()
+        spares = gang("g", 4, 6, gpus=8)[4:]
+        for spare, name in zip(spares, free):
+            spare["spec"]["nodeName"] = name
+        self.add(*spares)
+        second = self.berth(ALONE)
+        eventually(lambda: self.gang_started(bound[0]) == "True", "the gang to be marked whole")
+        second.kill()
+        self.terminate(spares[0])
+        self.berth(ALONE, "--gang-timeout", "1s")
+        throughout(2 + A_WHILE, lambda: not any(map(self.is_leaving, bound)),
+                   "the gang's running on")
+
+    def test_a_replica_that_leads_again_forgets_a_start_that_another_finished(self):
+        bound, free = self.crash_in_a_start()
+        self.add(foreign("taker", on=free[0]))
+        first = self.berth("--gang-timeout", "2s", "--lease-duration", "2s")
+        first.pause()
+        second = self.berth("--gang-timeout", "10m")
+        first.resume()
+        first.await_message("standing by")
+        self.remove("taker")
+        self.await_bound(*gang("g", 4))
+        eventually(lambda: self.gang_started(bound[0]) == "True", "the gang to be marked whole")
+        self.terminate(bound[1])
+        second.stop()
+        first.await_message("leading", 2)
+        throughout(1 + A_WHILE, lambda: not self.is_leaving(bound[0]), "the gang's running on")
+
     def test_a_gang_that_ran_whole_is_not_taken_for_an_unfinished_start(self):
         self.add(*nodes(3), *gang("g", 3, gpus=8))
         first = self.berth(ALONE)

@@ -165,6 +165,44 @@ class Members(Feature):
         self.add(bad[3])
         self.await_bound(*bad[2:])
 
+    def test_a_member_that_succeeded_as_it_was_evicted_does_not_count(self):
+        old = gang("g", 2, 4, gpus=8)[2:]
+        for one in old:
+            one["spec"]["nodeName"] = "gone"
+            one["metadata"]["finalizers"] = ["batch.kubernetes.io/job-tracking"]
+            self.terminate(self.add(one))
+            self.finish(one)
+        self.add(node("n1"), *gang("g", 2, gpus=8))
+        self.berth()
+        try:
+            self.await_verdicts(gang("g", 2), "Unschedulable")
+        finally:
+            for one in old:
+                self.change(one, metadata={"finalizers": None})
+
+    def test_an_earlier_run_under_the_same_name_does_not_count(self):
+        pods = gang("nightly", 2, 4, gpus=8)
+        for one, run in zip(pods, ("old", "old", "new", "new")):
+            one["metadata"]["ownerReferences"] = [
+                {"apiVersion": "batch/v1", "kind": "Job", "name": run, "uid": run,
+                 "controller": True}]
+        self.add(node("n1"), *pods)
+        self.finish(*pods[:2])
+        self.berth()
+        self.await_verdicts(pods[2:], "Unschedulable")
+
+    def test_kueues_pods_that_are_made_one_by_one_start_so(self):
+        self.add(node("n1"), pod("first", labels={"kueue.x-k8s.io/pod-group-name": "set"},
+                                 annotations={"kueue.x-k8s.io/pod-group-total-count": "3",
+                                              "kueue.x-k8s.io/pod-group-fast-admission": "true"}))
+        self.berth()
+        self.await_bound("first")
+
+    def test_a_required_domain_without_a_gang_is_refused(self):
+        self.add(node("n1"), pod("alone", annotations={"berth/require": "node"}))
+        self.berth()
+        self.await_verdict("alone", "Refused", "berth/gang-size")
+
     def test_a_gang_that_loses_pods_runs_on_and_their_replacements_go_in_together(self):
         pods = gang("train", 3, count=5, gpus=8)
         self.add(node("n1"), node("n2"), node("n3"), *pods[:3])

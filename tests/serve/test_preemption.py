@@ -41,15 +41,15 @@ class Preemption(Feature):
         self.settle()
         self.assertEqual(self.leaving(), set())
 
-    def budget(self, app, allowed):
+    def budget(self, app, allowed, name=None):
         """With the status that its controller would write. It holds only for pods that run."""
-        budget = resource("policy/v1", "PodDisruptionBudget", app,
+        budget = resource("policy/v1", "PodDisruptionBudget", name or app,
                           spec={"maxUnavailable": 1, "selector": {"matchLabels": {"app": app}}})
         self.add(budget)
         self.change_status(budget, observedGeneration=1, disruptionsAllowed=allowed)
-        for name, one in self.pods().items():
+        for one in self.pods().values():
             if one["metadata"].get("labels", {}).get("app") == app:
-                self.change_status(name, phase="Running",
+                self.change_status(one["metadata"]["name"], phase="Running",
                                    conditions=[{"type": "Ready", "status": "True"}])
         return budget
 
@@ -81,6 +81,44 @@ class Preemption(Feature):
         self.remove("victim")
         self.await_bound("urgent")
         self.assert_unbound("rival")
+
+    def test_a_standby_that_saw_the_nomination_made_evicts_no_more(self):
+        self.add(node("n1"), pod("dear", 8, on="n1", priorityClassName="middle"))
+        leader = self.serve()
+        standby = self.berth("--preempt", "--min-run-time", "0s", until="standing by")
+        self.await_nomination(self.add(pod("urgent", 8, **HIGH)))
+        self.add(low("cheap", 8, "n2"), node("n2"))
+        leader.stop()
+        standby.await_message("leading")
+        self.assertEqual(self.await_victims(1), {"dear"})
+
+    def test_more_members_for_a_gang_that_has_its_victims_cost_no_more(self):
+        self.add(*(each for i in range(6) for each in (node(f"n{i}"), low(f"v{i}", 8, f"n{i}"))))
+        self.serve()
+        pods = gang("g", 2, 4, gpus=8, **HIGH)
+        self.add(*pods[:2])
+        victims = self.await_victims(2)
+        for spare in pods[2:]:
+            self.await_verdict(self.add(spare))
+        self.assertEqual(self.await_victims(2), victims)
+        self.remove(*victims)
+        self.await_bound(*pods[:2])
+
+    def test_a_pod_that_is_leaving_anyway_is_waited_for_and_spares_the_others(self):
+        self.add(*(each for i in range(3) for each in (node(f"n{i}"), low(f"v{i}", 8, f"n{i}"))))
+        self.terminate("v2")
+        self.serve()
+        self.assertEqual(self.await_nomination(self.add(pod("urgent", 8, **HIGH))), "n2")
+        self.assertEqual(self.await_victims(1), {"v2"})
+
+    def test_a_gang_is_spared_if_the_server_would_not_evict_one_of_its_pods(self):
+        pods = seated(gang("g", 2, gpus=4, **LOW), "n1 n1")
+        pods[1]["metadata"]["labels"] = {"app": "web"}
+        self.add(node("n1"), *pods, pod("urgent", 8, **HIGH))
+        self.budget("web", 1)
+        self.budget("web", 1, name="another")
+        self.serve()
+        self.assert_evicts_nothing("urgent")
 
     def test_a_new_leader_holds_the_room_and_evicts_no_more(self):
         self.add(node("n1"), node("n2"), low("a", 4, "n1"), low("b", 4, "n2"),

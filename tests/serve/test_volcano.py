@@ -1,7 +1,7 @@
 """Volcano's PodGroups: the phases that its job controller waits for, tasks and sub-groups."""
 
 from features import RACK, Feature, foreign, members, pod_group, queue
-from rig import GPU, eventually, main, node
+from rig import GPU, eventually, main, node, pod
 
 OWN_ALL = "--own-namespaces", "*"
 
@@ -104,6 +104,33 @@ class Groups(Feature):
             self.await_phase(group, "Inqueue")
         berth.stop()
         self.assertEqual(self.read(theirs), theirs)
+
+    def test_a_group_stays_completed_as_its_pods_are_cleared_away(self):
+        group, pods = pod_group("job", 2), members("job", 2)
+        self.add(node("n1"), group, *pods)
+        self.berth("--own-queues", "*")
+        self.await_bound(*pods)
+        self.finish(*pods)
+        self.await_phase(group, "Completed")
+        self.remove(pods[0])
+        self.await_phase(group, "Completed", succeeded=1)
+
+    def test_an_owners_pod_waits_for_the_controller_to_give_it_a_group(self):
+        early = pod("early", scheduler="volcano")
+        early["metadata"]["ownerReferences"] = [
+            {"apiVersion": "batch/v1", "kind": "Job", "name": "j", "uid": "j", "controller": True}]
+        self.add(node("n1"), pod_group("podgroup-j", 1), early)
+        self.berth("--scheduler-name", "volcano")
+        self.await_verdict(early, "WaitingForPods", "Volcano's controller")
+        self.change(early, metadata={"annotations": {"scheduling.k8s.io/group-name": "podgroup-j"}})
+        self.await_bound(early)
+
+    def test_a_group_whose_class_never_preempts_evicts_nothing(self):
+        self.add(node("n1"), pod("low", 8, on="n1"),
+                 pod_group("job", 1, priorityClassName="polite"), *members("job", 1, gpus=8))
+        self.berth("--preempt", "--min-run-time", "0s")
+        self.await_verdict("job-worker-0", "Unschedulable")
+        self.assertFalse(self.is_leaving("low"))
 
     def test_by_default_it_writes_to_no_group(self):
         group = self.add(node("n1"), pod_group("job", 1))

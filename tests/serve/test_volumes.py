@@ -166,6 +166,15 @@ class Volumes(Feature):
         self.finish(*placed)
         self.assertEqual(self.await_bound(*placed, *waiting), [where, where])
 
+    def test_a_gang_goes_where_there_are_volumes_for_all_its_pods(self):
+        pods = [gang("g", 2, **using(f"c{i}"))[i] for i in range(2)]
+        self.offer(volume("first", "n1"))
+        self.add(claim("c0"), claim("c1"), *pods)
+        self.berth()
+        self.await_verdicts(pods, "WaitingForVolumes", "too few free volumes")
+        self.offer(volume("second", "n1"))
+        self.assertCountEqual(map(self.await_taker, ("first", "second")), ["c0", "c1"])
+
     def test_a_claim_for_one_pod_at_a_time_has_one(self):
         self.add(volume("v", "n1 n2 n3", access="ReadWriteOncePod"),
                  claim("data", access="ReadWriteOncePod"),

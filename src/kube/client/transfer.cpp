@@ -81,7 +81,7 @@ Transfer::Transfer(Transport& transport, const Request& request, const Identity&
     : transport_(transport),
       request_(request),
       hooks_(std::move(hooks)),
-      easy_(::curl_easy_init()) {
+      easy_(transport.take_handle()) {
   set_route();
   set_identity(identity);
   set_message(timeout);
@@ -98,7 +98,8 @@ Transfer::Transfer(Transport& transport, const Request& request, const Identity&
 
 Transfer::~Transfer() {
   ::curl_multi_remove_handle(transport_.multi_, easy_);
-  ::curl_easy_cleanup(easy_);
+  ::curl_easy_reset(easy_);
+  transport_.spare_handles_.push_back(easy_);
   std::erase(transport_.stirred_, this);
 }
 

@@ -42,8 +42,16 @@ Transport::Transport(EventLoop& loop, const Config& config)
 }
 
 Transport::~Transport() {
+  for (CURL* handle : spare_handles_) ::curl_easy_cleanup(handle);
   ::curl_multi_cleanup(multi_);
   ::curl_global_cleanup();
+}
+
+CURL* Transport::take_handle() {
+  if (spare_handles_.empty()) return ::curl_easy_init();
+  CURL* const handle = spare_handles_.back();
+  spare_handles_.pop_back();
+  return handle;
 }
 
 int Transport::on_socket(CURL* /*easy*/, curl_socket_t socket, int what, void* self,

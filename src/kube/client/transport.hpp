@@ -37,6 +37,7 @@ class Transport {
   static int on_socket(CURL* easy, curl_socket_t socket, int what, void* self, void* unused);
   static int on_timer(CURLM* multi, long milliseconds, void* self);
   void act(curl_socket_t socket, int ready);
+  CURL* take_handle();
 
   EventLoop& loop_;
   std::string address_;
@@ -51,6 +52,8 @@ class Transport {
   /// Those with news for their owners.
   std::vector<Transfer*> stirred_;
   CURLM* multi_ = nullptr;
+  /// Those of transfers that have ended, reset. They keep their buffers.
+  std::vector<CURL*> spare_handles_;
 };
 
 /// What came of one attempt.

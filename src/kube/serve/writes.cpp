@@ -1,3 +1,6 @@
+// A bind and an event are made for every pod, so they are written out without a tree. The server
+// allows nothing that needs escaping in a name or a uid; all other text goes through `body_of`.
+
 #include "berth/kube/serve/writes.hpp"
 
 #include <algorithm>
@@ -44,18 +47,15 @@ Request status_request(const Meta& pod, nlohmann::json status) {
 
 Request bind_request(const Meta& pod, const std::string& node, const std::string& mark,
                      Time timeout) {
-  nlohmann::json binding;
-  binding["apiVersion"] = "v1";
-  binding["kind"] = "Binding";
-  binding["metadata"]["name"] = pod.name;
-  binding["metadata"]["uid"] = pod.uid;
-  if (!mark.empty()) binding["metadata"]["annotations"][std::string(kStartMark)] = mark;
-  binding["target"]["kind"] = "Node";
-  binding["target"]["name"] = node;
+  const std::string annotations =
+      mark.empty() ? "" : fmt::format(R"(,"annotations":{{"{}":{}}})", kStartMark, body_of(mark));
   return {.lane = Lane::kBind,
           .method = Method::kPost,
           .path = path_of_pod(pod, "/binding"),
-          .body = body_of(binding),
+          .body = fmt::format(R"({{"apiVersion":"v1","kind":"Binding",)"
+                              R"("metadata":{{"name":"{}","uid":"{}"{}}},)"
+                              R"("target":{{"kind":"Node","name":"{}"}}}})",
+                              pod.name, pod.uid, annotations, node),
           .timeout = timeout};
 }
 
@@ -127,27 +127,19 @@ Request event_request(const Meta& pod, const EventKind& kind, std::string_view n
   const absl::Time now = absl::Now();
   std::string_view stem = std::string_view(pod.name).substr(0, kLongestStem);
   stem = stem.substr(0, stem.find_last_not_of("-.") + 1);
-  nlohmann::json event;
-  event["apiVersion"] = "events.k8s.io/v1";
-  event["kind"] = "Event";
-  event["metadata"]["name"] = fmt::format("{}.{:x}", stem, absl::ToUnixNanos(now));
-  event["eventTime"] = absl::FormatTime("%Y-%m-%dT%H:%M:%E6SZ", now, absl::UTCTimeZone());
-  event["reportingController"] = "berth";
-  event["reportingInstance"] = reporter.substr(0, kLongestReporter);
-  event["type"] = kind.type;
-  event["reason"] = kind.reason;
-  event["action"] = kind.action;
-  event["note"] = note.substr(0, kLongestNote);
-  nlohmann::json& regarding = event["regarding"];
-  regarding["apiVersion"] = "v1";
-  regarding["kind"] = "Pod";
-  regarding["namespace"] = pod.ns;
-  regarding["name"] = pod.name;
-  regarding["uid"] = pod.uid;
+  std::string event = fmt::format(
+      R"({{"apiVersion":"events.k8s.io/v1","kind":"Event","metadata":{{"name":"{}.{:x}"}},)"
+      R"("eventTime":"{}","reportingController":"berth","reportingInstance":{},)"
+      R"("type":"{}","reason":"{}","action":"{}","note":{},)"
+      R"("regarding":{{"apiVersion":"v1","kind":"Pod","namespace":"{}","name":"{}","uid":"{}"}}}})",
+      stem, absl::ToUnixNanos(now),
+      absl::FormatTime("%Y-%m-%dT%H:%M:%E6SZ", now, absl::UTCTimeZone()),
+      body_of(reporter.substr(0, kLongestReporter)), kind.type, kind.reason, kind.action,
+      body_of(note.substr(0, kLongestNote)), pod.ns, pod.name, pod.uid);
   return {.lane = Lane::kEvent,
           .method = Method::kPost,
           .path = fmt::format("/apis/events.k8s.io/v1/namespaces/{}/events", pod.ns),
-          .body = body_of(event)};
+          .body = std::move(event)};
 }
 
 }  // namespace berth::kube

@@ -4,7 +4,7 @@ namespace berth::kube {
 
 namespace ondemand = simdjson::ondemand;
 
-Status read_status(std::string_view text) {
+Status read_failure(std::string_view text) {
   Status status;
   try {
     ondemand::parser parser;

@@ -26,7 +26,7 @@ struct Status {
   std::string message{};
 };
 
-Status read_status(std::string_view text);
+Status read_failure(std::string_view text);
 
 struct Page {
   std::string version{};

@@ -23,7 +23,7 @@ bool is_success(int status) { return status / 100 == 2; }
 
 /// The server's own words. A gateway's might quote the request's headers.
 std::string complaint_in(const Reply& reply, const std::string& token) {
-  std::string message = read_status(reply.body).message;
+  std::string message = read_failure(reply.body).message;
   if (!token.empty()) absl::StrReplaceAll({{token, "[token]"}}, &message);
   std::string problem = fmt::format("HTTP {}", reply.status);
   if (!message.empty()) problem += fmt::format(" {:?}", message.substr(0, kLongestMessage));

@@ -137,7 +137,7 @@ bool Watch::take_lines(std::string_view lines) {
     if (line.find_first_not_of(" \r") == std::string_view::npos) continue;
     std::optional<WatchEvent> event = read_event(parser_, line);
     if (!event || event->type == WatchEvent::Type::kError) {
-      const Status status = event ? read_status(event->object) : Status{0, "a line is no event"};
+      const Status status = event ? read_failure(event->object) : Status{0, "a line is no event"};
       broken_ = {
           .status = status.code,
           .problem = fmt::format("{}: the watch broke off: {:?}", settings_.path, status.message)};

@@ -62,7 +62,8 @@ void Draft::complete_sub_groups(const PodGroup& group) {
 
 bool Draft::take(std::size_t candidate, Pods& into) {
   const Part* const part = part_of_[candidate];
-  if (is_taken_[candidate] || (part && part->has + part->spare < part->size)) return false;
+  if (is_taken_[candidate] || (part != nullptr && part->has + part->spare < part->size))
+    return false;
   add(candidate, into);
   for (std::size_t i = 0; part != nullptr && part->has < part->size; ++i) {
     if (!is_taken_[part->candidates[i]]) add(part->candidates[i], into);

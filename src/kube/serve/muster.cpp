@@ -62,13 +62,11 @@ void Muster::find_succeeded() {
   for (const Tracked* tracked : unit_.pods) {
     if (tracked->is_live()) controllers.insert(tracked->pod.terms->controller.uid);
   }
-  for (Tracked* tracked : unit_.pods) {
+  std::ranges::copy_if(unit_.pods, std::back_inserter(succeeded_), [&](const Tracked* tracked) {
     const Pod& pod = tracked->pod;
-    if (pod.phase != Pod::Phase::kSucceeded || tracked->is_gone || tracked->is_leaving()) continue;
-    if (unit_.group || !staying_.empty() || controllers.contains(pod.terms->controller.uid)) {
-      succeeded_.push_back(tracked);
-    }
-  }
+    return pod.phase == Pod::Phase::kSucceeded && !tracked->is_gone && !tracked->is_leaving() &&
+           (unit_.group || !staying_.empty() || controllers.contains(pod.terms->controller.uid));
+  });
 }
 
 void Muster::find_group() {

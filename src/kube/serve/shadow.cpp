@@ -48,7 +48,7 @@ void Shadow::make_way_on(const std::string& name) {
   const std::span<Tracked* const> there = tracker_.on_node(name);
   for (Tracked* tracked : std::vector(there.rbegin(), there.rend())) {
     if (!tracked->is_followed || tracked->is_leaving()) continue;
-    if (!node || tracker_.lack_of(*tracked, *node)) tracker_.assume(*tracked, "");
+    if (node == nullptr || tracker_.lack_of(*tracked, *node)) tracker_.assume(*tracked, "");
   }
 }
 

@@ -128,7 +128,7 @@ class Churn {
   }
 
   template <class Map>
-  typename Map::iterator any_of(Map& map) {
+  auto any_of(Map& map) {
     return std::next(map.begin(), roll(static_cast<int>(map.size())));
   }
 

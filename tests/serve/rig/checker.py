@@ -17,6 +17,8 @@ def gang_of(pod):
     PodGroup that has it."""
     meta = pod["metadata"]
     marks = {**meta.get("labels", {}), **meta.get("annotations", {})}
+    if marks.get(KUEUE + "fast-admission") == "true":
+        return None
     owner = next((owner["name"] for owner in meta.get("ownerReferences", [])), None)
     for name, size in ((marks.get("scheduling.k8s.io/group-name"), VOLCANO),
                        (marks.get("scheduling.x-k8s.io/pod-group"), PLUGINS),

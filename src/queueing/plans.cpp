@@ -78,6 +78,28 @@ void Scheduler::stopped(JobId id) {
   enqueue(id);
 }
 
+/// A claimant need not wait for its victims once it has room elsewhere. They go on leaving.
+void Scheduler::drop_needless_plans() {
+  if (!room_freed_) return;
+  for (const auto& [claimant, plan] : plans_) {
+    const auto is_moving = [&](JobId leaver) { return books_.jobs[leaver].is_moving; };
+    if (plan.still_running == 0 || claimant == token_ ||
+        std::ranges::any_of(plan.leavers, is_moving)) {
+      continue;
+    }
+    const Job& job = books_.jobs[claimant];
+    const Quota size = books_.size(claimant);
+    books_.accounts.charge(job.queue, Quota{} - size);
+    const bool is_allowed = books_.accounts.allows(job.queue, size);
+    books_.accounts.charge(job.queue, size);
+    if (!is_allowed || !books_.placer.fits(job.demand, {})) continue;
+    // One at a time, as others may have an eye on the same room.
+    hurry(claimant);
+    cancel_plan(hurried_.back());
+    return;
+  }
+}
+
 void Scheduler::carry_out_plans() {
   absl::erase_if(plans_, [&](const auto& entry) {
     const auto& [claimant, plan] = entry;

@@ -158,6 +158,7 @@ std::span<const Decision> Scheduler::decide() {
   if (preemptor_) preemptor_->retries().clear_alarm();
   if (defragmenter_) defragmenter_->retries().clear_alarm();
   outlast_setbacks();
+  drop_needless_plans();
   carry_out_plans();
   is_overbooked_ = books_.placer.is_overbooked();
   const std::size_t plans = plans_.size();

@@ -174,6 +174,7 @@ class Scheduler final : private Starter {
   bool try_evictions(const Ticket& ticket, Access access);
   void begin_plan(JobId claimant, std::vector<JobId> leavers, Decision::Kind kind);
   void leave(JobId id);
+  void drop_needless_plans();
   void carry_out_plans();
   void keep_promise(JobId id);
   void cancel_plan(JobId claimant);

@@ -211,6 +211,39 @@ TEST(LiveProtocol, ALeaverNamesItsClaimantWhoseRoomIsPromised) {
   EXPECT_THAT(live.placer.promised(kB), IsEmpty());
 }
 
+TEST(LiveProtocol, AHurriedJobGoesBeforeOlderAndHigherOnes) {
+  for (const OrderInfo& order : orders()) {
+    Live live(zoned("a", 1), {&order});
+    live.submit(kA, {.demand = live.of(whole(1)), .priority = 9, .since = -minutes(1)});
+    live.submit(kB, {live.of(whole(1))});
+    live.scheduler.hurry(kB);
+    EXPECT_THAT(live.decide(), ElementsAre(starts(kB))) << order.name;
+    live.scheduler.end(kB);
+    EXPECT_THAT(live.decide(), ElementsAre(starts(kA))) << order.name;
+  }
+}
+
+TEST(LiveProtocol, AJobThatIsEndingIsTheFirstVictimHoweverNew) {
+  Live live(zoned("aa", 1), {.preemption = {.by_priority = true}});
+  live.run(kA, {live.of(whole(1))});
+  live.scheduler.advance(minutes(60));
+  live.run(kB, {live.of(whole(1)), 1});
+  live.scheduler.mark_ending(kB);
+  live.submit(kC, {live.of(whole(1)), 9});
+  EXPECT_THAT(live.decide(), ElementsAre(evicts(kB)));
+}
+
+TEST(LiveProtocol, AClaimantTakesOtherRoomThatComesFreeBeforeItsVictimHasLeft) {
+  Live live(zoned("aa", 1), {.preemption = kAtOnce});
+  live.run(kA, {live.of(whole(1))});
+  live.run(kB, {live.of(whole(1)), 9});
+  live.submit(kC, {live.of(whole(1)), 9});
+  ASSERT_THAT(live.decide(), ElementsAre(evicts(kA)));
+  live.scheduler.end(kB);
+  EXPECT_THAT(live.decide(), ElementsAre(starts(kC)));
+  EXPECT_THAT(live.nodes(kC), ElementsAre(1));
+}
+
 TEST(LiveProtocol, AVictimThatIsSlowToLeaveHidesNoOtherRoom) {
   Live live(zoned("aa", 2), {.preemption = kAtOnce});
   live.run(kA, {live.of(whole(2))});

@@ -191,6 +191,25 @@ class Members(Feature):
         self.berth()
         self.await_verdicts(pods[2:], "Unschedulable")
 
+    def test_an_earlier_run_does_not_make_an_unfinished_start_whole(self):
+        old, new = of_job(["old-0", "old-1"], 2), of_job(["new-0", "new-1"], 2, gpus=8)
+        for one in old + new:
+            one["metadata"]["annotations"]["berth/gang"] = "nightly"
+        self.add(node("n1"), *old)
+        self.finish(*old)
+        waiting = self.add(new[1])["metadata"]["uid"]
+        new[0]["spec"]["nodeName"] = "n1"
+        new[0]["metadata"]["annotations"]["berth/started-with"] = f"1:{waiting[:8]}"
+        self.add(new[0])
+        self.berth("--gang-timeout", "1s")
+        eventually(lambda: self.is_leaving("new-0"), "the start to be undone")
+
+    def test_a_member_that_says_one_does_not_run_without_those_that_say_more(self):
+        pods = [gang("g", 1)[0], gang("g", 2)[1]]
+        self.add(node("n1"), *pods)
+        self.berth()
+        self.await_verdicts(pods, "WaitingForPods", "make them agree")
+
     def test_kueues_pods_that_are_made_one_by_one_start_so(self):
         self.add(node("n1"), pod("first", labels={"kueue.x-k8s.io/pod-group-name": "set"},
                                  annotations={"kueue.x-k8s.io/pod-group-total-count": "3",

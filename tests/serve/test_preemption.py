@@ -2,6 +2,7 @@
 
 from features import HOST, LONG_AGO, Feature, foreign
 from rig import eventually, gang, main, node, pod, resource
+from rig.faults import answer
 
 LOW, HIGH = {"priorityClassName": "low"}, {"priorityClassName": "high"}
 
@@ -110,6 +111,34 @@ class Preemption(Feature):
         self.serve()
         self.assertEqual(self.await_nomination(self.add(pod("urgent", 8, **HIGH))), "n2")
         self.assertEqual(self.await_victims(1), {"v2"})
+
+    def test_a_nominee_takes_a_node_that_is_added_while_its_victim_lingers(self):
+        self.add(node("n1"), low("stuck", 8, "n1"), pod("urgent", 8, **HIGH))
+        self.serve()
+        self.await_nomination("urgent")
+        self.add(node("n2"))
+        self.assertEqual(self.await_bound("urgent"), ["n2"])
+
+    def test_a_gangs_pod_that_is_leaving_is_waited_for_too(self):
+        self.add(node("n1"), node("n2"), node("n3"), low("healthy", 8, "n3"),
+                 *seated(gang("g", 2, gpus=8, **LOW), "n1 n2"))
+        self.serve()
+        self.terminate("g-1")
+        self.assertEqual(self.await_nomination(self.add(pod("urgent", 8, **HIGH))), "n2")
+        self.assertEqual(self.await_victims(1), {"g-1"})
+
+    def test_a_gang_whose_eviction_was_refused_is_later_evicted_whole(self):
+        self.add(node("n1"), node("n2"), *seated(gang("g", 2, gpus=8, **LOW), "n1 n2"))
+        proxy = self.new_proxy()
+        refusal = proxy.on("/eviction", answer(429))
+        berth = self.berth("--preempt", "--min-run-time", "0s", kubeconfig=proxy.kubeconfig)
+        self.await_nomination(self.add(pod("first", 8, **HIGH)))
+        self.change(node("n1"), metadata={"labels": {"changed": "yes"}})
+        self.remove("first")
+        eventually(lambda: berth.metric("berth_api_errors_total") >= 6, "three rounds to fail")
+        refusal.lift()
+        self.add(pod("second", 8, **HIGH))
+        self.assertEqual(self.await_victims(2), {"g-0", "g-1"})
 
     def test_a_gang_is_spared_if_the_server_would_not_evict_one_of_its_pods(self):
         pods = seated(gang("g", 2, gpus=4, **LOW), "n1 n1")

@@ -166,6 +166,25 @@ class Volumes(Feature):
         self.finish(*placed)
         self.assertEqual(self.await_bound(*placed, *waiting), [where, where])
 
+    def test_a_node_with_few_volumes_does_not_keep_a_gang_from_one_with_many(self):
+        self.offer(volume("lone", "n1"), *(volume(f"v{i}", "n2") for i in range(3)))
+        self.add(*(claim(f"c{i}") for i in range(3)),
+                 *(gang("g", 3, **using(f"c{i}"))[i] for i in range(3)))
+        self.berth()
+        eventually(lambda: {self.taker_of(name) for name in ("lone", "v0", "v1", "v2")}
+                   == {None, "c0", "c1", "c2"}, "each claim to have a volume")
+
+    def test_a_pod_that_waits_for_its_volume_may_be_bound_by_another_and_lose_its_node(self):
+        self.offer(volume("v", "n1"))
+        self.add(claim("c"), pod("waits", **using("c")))
+        self.berth()
+        self.await_verdict("waits", "WaitingForVolumes")
+        self.bind("waits", "n1")
+        self.settle()
+        self.remove(node("n1"))
+        self.add(claim("d", "made"), pod("next", **using("d")))
+        self.await_verdict("next", "WaitingForVolumes", "has the node")
+
     def test_a_gang_goes_where_there_are_volumes_for_all_its_pods(self):
         pods = [gang("g", 2, **using(f"c{i}"))[i] for i in range(2)]
         self.offer(volume("first", "n1"))

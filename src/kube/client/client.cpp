@@ -102,6 +102,10 @@ class Client::Lanes {
   }
 
   void start(Ticket ticket, Waiting waiting) {
+    if (Request& request = waiting.request; request.time_left) {
+      request.timeout =
+          std::clamp(request.time_left(), std::chrono::milliseconds(1), request.timeout);
+    }
     const auto may_send = [this, term = waiting.term] {
       return !term || (*term != 0 && *term == term_());
     };

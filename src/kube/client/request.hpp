@@ -42,6 +42,8 @@ struct Request {
   std::string body{};
   /// For all attempts together, from the first.
   std::chrono::milliseconds timeout = std::chrono::seconds(30);
+  /// Asked when its turn comes, and cuts the timeout short.
+  std::function<std::chrono::milliseconds()> time_left{};
   /// Whether to try again when that is safe. A 401 gets its one retry even without this.
   bool persist = true;
   /// Makes it a stream: called without text when the server has agreed, then with whole lines as

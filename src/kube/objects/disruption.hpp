@@ -2,6 +2,7 @@
 
 // The objects that say which pods may make way for which.
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -31,6 +32,10 @@ struct DisruptionBudget {
 
   bool covers(const Pod& pod) const {
     return pod.meta.ns == meta.ns && selector && selector->matches(*pod.labels);
+  }
+  /// Whether evicting the pod would take from `allowed`.
+  bool counts(const Pod& pod) const {
+    return covers(pod) && std::ranges::count(disrupted, pod.meta.name) == 0;
   }
   bool operator==(const DisruptionBudget&) const = default;
 };

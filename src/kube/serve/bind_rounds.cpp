@@ -15,17 +15,14 @@ constexpr Time kLandingMargin = std::chrono::seconds(2);
 
 }  // namespace
 
-bool Binder::may_resend(const Attempt& attempt) const {
-  return !attempt.is_abandoned && wall_time() < attempt.since + settings_.gang_timeout;
+bool Binder::may_resend(const Attempt& attempt) {
+  return !attempt.is_abandoned && wall_time() < attempt.since + attempt.start.patience;
 }
 
 void Binder::send_round(Attempt& attempt, Rounds& rounds) {
   const bool is_first = rounds.count() == 1;
   const bool may_send = is_first || (may_resend(attempt) && callbacks_.is_current());
   const bool is_marked = attempt.start.opens_gang && attempt.binds.size() > 1;
-  const Time timeout =
-      std::clamp<Time>(callbacks_.time_in_office(), Time(1), settings_.bind_timeout);
-
   for (std::size_t i = 0; i < attempt.binds.size(); ++i) {
     Bind& bind = attempt.binds[i];
     if (bind.state == Bind::State::kBound || bind.state == Bind::State::kLost) continue;
@@ -34,12 +31,13 @@ void Binder::send_round(Attempt& attempt, Rounds& rounds) {
       rounds.sent();
       ++under_way_;
       const std::string mark = is_marked ? start_mark(attempt.start.pods, i) : "";
-      outlet_.client().send(bind_request(bind.pod, bind.node, mark, timeout),
-                            [this, &rounds, &bind](const Reply& reply) {
-                              --under_way_;
-                              take_answer(rounds, bind, reply);
-                              advance();
-                            });
+      Request request = bind_request(bind.pod, bind.node, mark, settings_.bind_timeout);
+      request.time_left = callbacks_.time_in_office;
+      outlet_.client().send(std::move(request), [this, &rounds, &bind](const Reply& reply) {
+        --under_way_;
+        take_answer(rounds, bind, reply);
+        advance();
+      });
     } else if (bind.state == Bind::State::kOpen) {
       rounds.sent();
       read_back(rounds, bind);

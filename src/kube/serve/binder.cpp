@@ -80,8 +80,11 @@ void Binder::check_volumes() {
     for (const Bind& bind : attempt->binds) {
       if (fault.empty()) fault = obstacle_to(bind).value_or("");
       if (!fault.empty()) break;
-      const VolumeProgress progress = volume_progress(
-          {&tracker_.find(bind.pod.uid)->pod, mirror_.node(bind.node)}, mirror_.storage);
+      const Pod& pod = tracker_.find(bind.pod.uid)->pod;
+      // Someone else has bound it, and its node need not even exist.
+      if (!pod.node.empty()) continue;
+      const VolumeProgress progress =
+          volume_progress({&pod, mirror_.node(bind.node)}, mirror_.storage);
       if (delay.empty() && !progress.awaited.empty())
         delay =
             fmt::format("the pod {} has the node {}, and waits for its volume claim {} to be bound",

@@ -98,7 +98,7 @@ class Binder {
   void take_answer(Rounds& rounds, Bind& bind, const Reply& reply);
   void read_back(Rounds& rounds, Bind& bind);
   void judge_round(Handle attempt, Rounds& rounds);
-  bool may_resend(const Attempt& attempt) const;
+  static bool may_resend(const Attempt& attempt);
   void give_up(Handle attempt, const std::string& why);
   void finish(Handle attempt);
   void settle(Tracked& tracked, const Bind& bind);

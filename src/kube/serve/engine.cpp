@@ -137,6 +137,10 @@ std::optional<JobId> Engine::anchor_of(const Unit& unit) const {
   return std::nullopt;
 }
 
+Time Engine::gang_timeout_of(const Unit& unit) const {
+  return (unit.group ? unit.group->timeout : std::nullopt).value_or(settings_.gang_timeout);
+}
+
 void Engine::submit(Wish wish) {
   const JobId id = open(std::move(wish.slot));
   const Slot& slot = slots_[id];
@@ -174,16 +178,20 @@ void Engine::start(JobId id, Orders& orders) {
     seatings.push_back({&slot.workers[rank].tracked->pod, &terrain_.node(seats[rank].node)});
   }
   VolumePlan volumes = settings_.dry_run ? VolumePlan{} : plan_volumes(seatings, mirror_.storage);
-  if (const std::optional<int> served = volumes.served_before_clash) {
-    if (*served > 0) cases_[slot.unit->serial].volume_clash = {*served, mirror_.revisions.storage};
+  if (const std::optional<VolumePlan::Clash>& clash = volumes.clash) {
+    Case& its = cases_[slot.unit->serial];
+    if (std::exchange(its.rations_revision, mirror_.revisions.storage) != mirror_.revisions.storage)
+      its.rations.clear();
+    if (!clash->served.empty()) its.rations[seats[clash->seating].node] = clash->served;
     scheduler_.reject(id);
     tracker_.touch(*slot.unit);
     return;
   }
   if (!volumes.writes.empty()) ++mirror_.revisions.storage;
 
-  Start& order = orders.starts.emplace_back(
-      Start{.volumes = std::move(volumes.writes), .opens_gang = slot.opens_gang});
+  Start& order = orders.starts.emplace_back(Start{.volumes = std::move(volumes.writes),
+                                                  .opens_gang = slot.opens_gang,
+                                                  .patience = gang_timeout_of(*slot.unit)});
   for (std::size_t rank = 0; rank < seats.size(); ++rank) {
     auto& [tracked, shape] = slot.workers[rank];
     shape = translator_.seated(tracked->pod, seats[rank].node);
@@ -211,8 +219,9 @@ void Engine::evict(JobId claimant, std::span<const JobId> victims, Orders& order
     const Tracked* const tracked = tracker_.find(uid);
     return !tracked || !tracked->is_doomed || tracked->pod.meta.terminating;
   });
-  for (const std::string& uid : doomed_) all.push_back(tracker_.find(uid));
-  if (!budgets_allow(all)) {
+  Pods earlier;
+  for (const std::string& uid : doomed_) earlier.push_back(tracker_.find(uid));
+  if (!budgets_allow(all, earlier)) {
     for (const JobId id : victims) scheduler_.reject(id);
     return;
   }

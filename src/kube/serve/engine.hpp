@@ -79,6 +79,8 @@ class Engine {
     bool opens_gang = false;
     /// Its pods may use only the domain that others of their gang are in.
     bool is_confined = false;
+    /// The scheduler may have been told that it is stopping anyway.
+    bool is_ending = false;
 
     Pods pods() const;
   };
@@ -91,14 +93,15 @@ class Engine {
     std::optional<JobId> admission{};
     /// The pods of its `kNominee`.
     Pods nominees{};
-    /// For how many of its pods a node had volumes that had too few, and the storage's revision.
-    std::pair<int, std::uint64_t> volume_clash{};
+    /// They hold until the storage is at another revision.
+    Rations rations{};
+    std::uint64_t rations_revision = 0;
   };
 
   /// A job that should be waiting.
   struct Wish {
     Slot slot{};
-    /// The room that it needs has just been its gang's, or been cleared for it.
+    /// It would finish a start, or its room has been cleared for it.
     bool is_urgent = false;
   };
 
@@ -108,6 +111,7 @@ class Engine {
   DemandId enrol(const Demand& demand, bool preempts = true);
   std::vector<JobId> jobs_of(const Unit& unit) const;
   std::optional<JobId> anchor_of(const Unit& unit) const;
+  Time gang_timeout_of(const Unit& unit) const;
   void submit(Wish wish);
   void decide(Orders& orders);
   void start(JobId id, Orders& orders);
@@ -123,13 +127,14 @@ class Engine {
   JobId seat(Unit& unit, Slot::Kind kind, std::span<Tracked* const> pods, Submission submission);
   Placement find_gpus(const Slot& slot, std::span<const NodeId> nodes);
   void mind_budgets(const Unit& unit);
-  bool budgets_allow(std::span<Tracked* const> pods) const;
+  bool budgets_allow(std::span<Tracked* const> pods, std::span<Tracked* const> doomed = {}) const;
 
   // wishes.cpp
   class Wisher;
   std::vector<Wish> revise(Unit& unit, Orders& orders);
   bool withdraw_unwished(const Unit& unit, std::vector<Wish>& wishes);
-  int most_per_node(const Unit& unit) const;
+  bool has_room_held(const Unit& unit, const Pods& pods) const;
+  const Rations& rations_of(const Unit& unit) const;
   bool undoes_start(Unit& unit, const Muster& muster, Orders& orders);
 
   // standings.cpp

@@ -17,7 +17,6 @@ constexpr Backoff kPausesBetweenEvictions(std::chrono::milliseconds(500), std::c
 void Evictor::begin(Eviction eviction) {
   const auto drive = drives_.emplace(drives_.end());
   drive->eviction = std::move(eviction);
-  if (drive->eviction.is_undoing) outlet_.vitals().count(live::Vitals::Count::kUndoneStarts);
   drive->rounds
       .emplace(
           outlet_.client().loop(), kPausesBetweenEvictions,
@@ -47,7 +46,10 @@ void Evictor::send_round(Drive& drive, Rounds& rounds) {
 
 void Evictor::take_answer(Drive& drive, const Meta& pod, const Reply& reply) {
   // Without a clear answer it may have gone, and then so must the others.
-  drive.has_evicted |= reply.outcome != Outcome::kRefused;
+  if (reply.outcome != Outcome::kRefused && !std::exchange(drive.has_evicted, true) &&
+      drive.eviction.is_undoing) {
+    outlet_.vitals().count(live::Vitals::Count::kUndoneStarts);
+  }
   if (!reply.is_done()) {
     if (!is_overtaken(reply)) outlet_.troubled(reply);
     return;
@@ -61,7 +63,7 @@ void Evictor::take_answer(Drive& drive, const Meta& pod, const Reply& reply) {
 
 void Evictor::judge_round(Handle drive, Rounds& rounds) {
   const Eviction& eviction = drive->eviction;
-  const int most = drive->has_evicted || eviction.is_undoing ? kManyRounds : kFewRounds;
+  const int most = drive->has_evicted ? kManyRounds : kFewRounds;
   if (!eviction.pods.empty() && !drive->is_abandoned && rounds.count() < most) {
     rounds.begin_after_pause();
     return;

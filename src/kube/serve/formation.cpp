@@ -5,7 +5,6 @@
 #include <utility>
 
 #include <absl/container/flat_hash_map.h>
-#include <fmt/format.h>
 
 namespace berth::kube {
 namespace {
@@ -41,14 +40,13 @@ Formation Formation::of(std::span<Member> members) {
   return formation;
 }
 
-Marshal::Marshal(const Unit& unit, const Muster& muster, const Terrain& terrain,
-                 const Network& network, Translator& translator, int most_per_node)
-    : unit_(unit),
-      muster_(muster),
+Marshal::Marshal(const Muster& muster, const Terrain& terrain, const Network& network,
+                 Translator& translator, const Rations& rations)
+    : muster_(muster),
       terrain_(terrain),
       network_(network),
       translator_(translator),
-      most_per_node_(most_per_node) {
+      rations_(rations) {
   for (const Tracked* tracked : muster.staying()) {
     for (Circle* circle : circles_of(tracked->pod)) {
       if (!circle->home) circle->home = terrain.find(tracked->node());
@@ -94,16 +92,13 @@ std::vector<Marshal::Ring> Marshal::rings_of(std::span<Tracked* const> pods) {
   return rings;
 }
 
-Shape Marshal::shape_of(const Tracked& tracked, std::size_t index) {
-  const Shape shape = translator_.waiting(tracked.pod);
-  if (most_per_node_ == 0 || tracked.pod.claims.empty()) return shape;
-  // A node's volumes are dealt out like ports, of which it has just so many.
-  berth::Request request = *shape;
-  Rules rules = request.rules ? *request.rules : Rules{};
-  rules.ports.push_back({static_cast<std::uint16_t>(1 + index % most_per_node_),
-                         fmt::format("volumes of {}", unit_.serial)});
-  request.rules = berth::Shared(std::move(rules));
-  return translator_.intern(std::move(request));
+Shape Marshal::shape_of(const Pod& pod) {
+  const Shape shape = translator_.waiting(pod);
+  if (rations_.empty() || pod.claims.empty()) return shape;
+  return translator_.narrowed(shape, [&](NodeId node) {
+    const auto ration = rations_.find(node);
+    return ration == rations_.end() || ration->second.contains(pod.meta.uid);
+  });
 }
 
 std::optional<Verdict> Marshal::keep_to_homes(std::span<const Ring> rings, Members& members) {
@@ -173,7 +168,7 @@ std::variant<Formation, Verdict> Marshal::form(std::span<Tracked* const> pods,
     if (!muster_.is_loose() && tracked->pod.membership->slice_size > 0 && !tracked->pod.rank) {
       return refusal_verdict("the gang has slices, but a pod without a rank; add berth/rank");
     }
-    members.push_back({tracked, shape_of(*tracked, members.size())});
+    members.push_back({tracked, shape_of(tracked->pod)});
   }
   const std::vector<Ring> rings = rings_of(pods);
   Closeness whole;

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <variant>
@@ -31,14 +32,17 @@ struct Formation {
   static Formation of(std::span<Member> members);
 };
 
+/// The nodes that had too few volumes for a gang, and the uids of those pods that may still use
+/// each.
+using Rations = std::map<NodeId, std::set<std::string>>;
+
 /// Makes the formations in which one unit's waiting pods are to start, keeping them as close to
 /// each other, and to its pods that have a node, as the unit asks. It is for one `Muster`, and all
 /// that it is given must outlive it.
 class Marshal {
  public:
-  /// Unless `most_per_node` is zero, no node is to take more of the pods that have volume claims.
-  Marshal(const Unit& unit, const Muster& muster, const Terrain& terrain, const Network& network,
-          Translator& translator, int most_per_node);
+  Marshal(const Muster& muster, const Terrain& terrain, const Network& network,
+          Translator& translator, const Rations& rations);
 
   /// A verdict if they cannot be submitted. `spares` may join them later.
   std::variant<Formation, Verdict> form(std::span<Tracked* const> pods,
@@ -62,17 +66,16 @@ class Marshal {
 
   std::vector<Circle*> circles_of(const Pod& pod);
   std::vector<Ring> rings_of(std::span<Tracked* const> pods);
-  Shape shape_of(const Tracked& tracked, std::size_t index);
+  Shape shape_of(const Pod& pod);
   std::optional<Verdict> keep_to_homes(std::span<const Ring> rings, Members& members);
   std::optional<Verdict> gather(std::span<const Ring> rings, Members& members, Closeness& whole);
   void count_spares(std::span<Tracked* const> spares, Demand& demand);
 
-  const Unit& unit_;
   const Muster& muster_;
   const Terrain& terrain_;
   const Network& network_;
   Translator& translator_;
-  int most_per_node_;
+  const Rations& rations_;
   std::map<std::vector<std::string>, Circle> circles_;
 };
 

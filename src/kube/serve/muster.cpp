@@ -55,33 +55,39 @@ Muster::Muster(const Unit& unit, const Terrain& terrain, const Mirror& mirror)
   if (unit.gang) find_succeeded();
 }
 
-/// An evicted pod may exit with success, and an earlier run may have had the same name for its
-/// gang.
+/// An evicted pod may exit with success. And a gang of berth's own dialect may have the name of an
+/// earlier run, whose pods had other owners and had started before any of this one's were made.
 void Muster::find_succeeded() {
-  std::set<std::string_view> controllers;
+  std::set<std::string_view> owners;
+  Time first_made = Time::max();
   for (const Tracked* tracked : unit_.pods) {
-    if (tracked->is_live()) controllers.insert(tracked->pod.terms->controller.uid);
+    if (!tracked->is_live()) continue;
+    owners.insert(tracked->pod.terms->controller.uid);
+    first_made = std::min(first_made, tracked->pod.meta.created);
   }
+  owners.erase("");
+  const bool may_recur = unit_.gang && unit_.gang->dialect == Dialect::kBerth;
   std::ranges::copy_if(unit_.pods, std::back_inserter(succeeded_), [&](const Tracked* tracked) {
     const Pod& pod = tracked->pod;
     return pod.phase == Pod::Phase::kSucceeded && !tracked->is_gone && !tracked->is_leaving() &&
-           (unit_.group || !staying_.empty() || controllers.contains(pod.terms->controller.uid));
+           (!may_recur || owners.contains(pod.terms->controller.uid) ||
+            first_made < tracked->bound_at.value_or(pod.meta.created));
   });
 }
 
 void Muster::find_group() {
-  bool has_near_parts = false;
+  bool has_ties = false;
   for (const Tracked* tracked : unit_.pods) {
     if (!tracked->is_live() || !tracked->pod.meta.problem.empty()) continue;
     const Membership& member = *tracked->pod.membership;
     if (!group()) implied_ = implied_group(tracked->pod);
     if (nearness_ == Nearness{}) nearness_ = member.nearness;
-    has_near_parts |= member.task_nearness != Nearness{} || member.slice_size > 0;
+    has_ties |= member.size > 1 || member.task_nearness != Nearness{} || member.slice_size > 0;
   }
   const PodGroup* const gang = group();
   if (gang != nullptr && gang->nearness != Nearness{}) nearness_ = gang->nearness;
   is_loose_ = gang != nullptr && gang->min_members <= 1 && gang->task_minima.empty() &&
-              gang->sub_groups.empty() && nearness_ == Nearness{} && !has_near_parts;
+              gang->sub_groups.empty() && nearness_ == Nearness{} && !has_ties;
 }
 
 std::string_view Muster::queue_name(const Tracked& tracked) const {

@@ -17,6 +17,8 @@ struct Start {
   std::vector<VolumeWrite> volumes{};
   /// Their gang has never been whole, so it is undone if only some can be bound.
   bool opens_gang = false;
+  /// For how long the binds that fail are sent again, while others stand.
+  Time patience{};
 };
 
 /// Pods to evict together. They are marked as doomed.

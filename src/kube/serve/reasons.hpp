@@ -23,6 +23,8 @@ inline constexpr std::array kReasons{kUnschedulable,  kOverQuota,         kWaiti
                                      kWaitingForPods, kWaitingForVolumes, kPodRefused,
                                      kBindFailed};
 
+inline constexpr std::string_view kOthersMakeWay = "other pods are making way for it";
+
 /// Why one pod has no node.
 struct Standing {
   Standing(Tracked* of, std::string_view reason, std::string message)

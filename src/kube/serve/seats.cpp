@@ -16,6 +16,15 @@ bool takes_the_same(const berth::Request& a, const berth::Request& b) {
   return a.gpus == b.gpus && a.resources == b.resources;
 }
 
+/// As long as the engine waits for a plan's victims.
+constexpr Time kPatienceForLeavers = Setbacks{}.plan_timeout.value_or(Time{});
+
+/// Whether its room may be counted on. A pod on a dead node terminates for ever.
+bool will_soon_go(const Tracked* tracked) {
+  const Time now = wall_time();
+  return tracked->is_leaving() && now < tracked->stopped_at.value_or(now) + kPatienceForLeavers;
+}
+
 Time start_time_of(const Tracked* tracked) {
   return tracked->assumed_at.value_or(tracked->bound_at.value_or(Time{}));
 }
@@ -67,11 +76,13 @@ void Engine::release_workers(JobId id) {
     scheduler_.lose_worker(id, rank);
     slot.workers.erase(slot.workers.begin() + rank);
   }
-  if (slot.state == Slot::State::kLeaving &&
-      !std::ranges::all_of(slot.pods(), &Tracked::is_leaving)) {
+  if (std::ranges::all_of(slot.pods(), &Tracked::is_leaving)) return;
+  // An eviction has been given up.
+  if (slot.state == Slot::State::kLeaving) {
     slot.state = Slot::State::kRunning;
     scheduler_.reject(id);
   }
+  if (slot.is_ending) close(id);
 }
 
 void Engine::observe(Unit& unit) {
@@ -104,20 +115,24 @@ void Engine::observe(Unit& unit) {
 }
 
 /// Parts the gang anew into its minimum and its members, if it has pods that the engine did not
-/// seat, or needs a member to make up its minimum. Those that are leaving are left in `unseated`.
+/// seat, or that a preemptor could wait for, or needs a member to make up its minimum. Those that
+/// are leaving are left in `unseated`.
 void Engine::observe_gang(Unit& unit, const Muster& muster, Pods& unseated) {
   std::vector<JobId> running = jobs_of(unit);
   std::erase_if(running, [&](JobId id) { return slots_[id].state != Slot::State::kRunning; });
   Pods core;
   bool has_members = false;
+  bool has_leavers = false;
   for (const JobId id : running) {
     Pods pods = slots_[id].pods();
-    std::erase_if(pods, std::mem_fn(&Tracked::is_leaving));
+    const bool is_mixed =
+        std::erase_if(pods, std::mem_fn(&Tracked::is_leaving)) > 0 && !pods.empty();
+    has_leavers |= is_mixed && settings_.preemption.any();
     has_members |= slots_[id].kind == Slot::Kind::kMember && !pods.empty();
     if (slots_[id].kind == Slot::Kind::kWhole) core.insert(core.end(), pods.begin(), pods.end());
   }
   const bool has_newcomers = !std::ranges::all_of(unseated, &Tracked::is_leaving);
-  if (!has_newcomers && !(has_members && muster.shortfall(core))) return;
+  if (!has_newcomers && !has_leavers && !(has_members && muster.shortfall(core))) return;
 
   for (const JobId id : running) {
     std::ranges::copy(slots_[id].pods(), std::back_inserter(unseated));
@@ -148,11 +163,10 @@ void Engine::observe_gang(Unit& unit, const Muster& muster, Pods& unseated) {
 /// Another scheduler's nominee keeps its room. So does one of berth's for which an earlier engine
 /// evicted, until its victims have gone.
 void Engine::hold_nominees(Unit& unit) {
-  const Time patience = Setbacks{}.plan_timeout.value_or(Time{});
   Pods nominees;
   std::ranges::copy_if(unit.pods, std::back_inserter(nominees), [&](const Tracked* tracked) {
     return !tracked->nominee.empty() && tracked->wants_node() && terrain_.find(tracked->nominee) &&
-           (!tracked->is_ours || wall_time() < tracked->nominated_at + patience);
+           (!tracked->is_ours || wall_time() < tracked->nominated_at + kPatienceForLeavers);
   });
   if (nominees.empty()) return;
   for (const JobId id : jobs_of(unit)) {
@@ -161,13 +175,14 @@ void Engine::hold_nominees(Unit& unit) {
   }
   const auto waits_for_victims = [&](const Tracked* tracked) {
     return !tracked->is_ours ||
-           std::ranges::any_of(tracker_.on_node(tracked->nominee), &Tracked::is_leaving);
+           std::ranges::any_of(tracker_.on_node(tracked->nominee), will_soon_go);
   };
   if (std::ranges::none_of(nominees, waits_for_victims)) return;
   seat(unit, Slot::Kind::kNominee, nominees, {});
   cases_[unit.serial].nominees = nominees;
   nominated_.insert(unit.serial);
-  if (nominees.front()->is_ours) tracker_.touch_at(unit, nominees.front()->nominated_at + patience);
+  if (nominees.front()->is_ours)
+    tracker_.touch_at(unit, nominees.front()->nominated_at + kPatienceForLeavers);
 }
 
 JobId Engine::seat(Unit& unit, Slot::Kind kind, std::span<Tracked* const> pods,
@@ -226,8 +241,8 @@ Placement Engine::find_gpus(const Slot& slot, std::span<const NodeId> nodes) {
 }
 
 /// The server has the last word, but a plan that it would refuse halfway is better not begun.
-bool Engine::budgets_allow(std::span<Tracked* const> pods) const {
-  absl::flat_hash_map<const DisruptionBudget*, int> drawn;
+bool Engine::budgets_allow(std::span<Tracked* const> pods, std::span<Tracked* const> doomed) const {
+  absl::flat_hash_map<const DisruptionBudget*, std::ptrdiff_t> drawn;
   for (const Tracked* tracked : pods) {
     if (tracked->pod.meta.terminating) continue;
     const std::string& space = tracked->pod.meta.ns;
@@ -236,9 +251,11 @@ bool Engine::budgets_allow(std::span<Tracked* const> pods) const {
     for (auto one = mirror_.budgets.lower_bound(space + '/');
          one != mirror_.budgets.end() && one->second.meta.ns == space; ++one) {
       const DisruptionBudget& budget = one->second;
-      if (!budget.covers(tracked->pod)) continue;
-      if (std::ranges::count(budget.disrupted, tracked->pod.meta.name) > 0) continue;
-      if (++budgets > 1 || ++drawn[&budget] > budget.allowed) return false;
+      if (!budget.counts(tracked->pod)) continue;
+      const auto draws = [&](const Tracked* other) { return budget.counts(other->pod); };
+      const auto [so_far, is_new] = drawn.try_emplace(&budget);
+      if (is_new) so_far->second = std::ranges::count_if(doomed, draws);
+      if (++budgets > 1 || ++so_far->second > budget.allowed) return false;
     }
   }
   return true;
@@ -253,10 +270,14 @@ void Engine::mind_budgets(const Unit& unit) {
     const auto may_go = [](const Tracked* tracked) {
       return tracked->pod.membership->preemptable && !tracked->is_starting;
     };
-    const bool is_ending = std::ranges::all_of(pods, &Tracked::is_leaving);
-    if (is_ending) scheduler_.mark_ending(id);
-    const bool preemptible =
-        is_ending || (std::ranges::all_of(pods, may_go) && budgets_allow(pods));
+    slot.is_ending = std::ranges::all_of(pods, &Tracked::is_leaving);
+    const bool preemptible = slot.is_ending
+                                 ? std::ranges::all_of(pods, will_soon_go)
+                                 : std::ranges::all_of(pods, may_go) && budgets_allow(pods);
+    if (slot.is_ending && preemptible) {
+      scheduler_.mark_ending(id);
+      tracker_.touch_at(unit, pods.front()->stopped_at.value_or(wall_time()) + kPatienceForLeavers);
+    }
     if (std::exchange(slot.submission.preemptible, preemptible) != preemptible) {
       scheduler_.set_preemptible(id, preemptible);
     }

@@ -80,17 +80,18 @@ berth::Shared<NodeSet> Translator::counted_by(const Spread& spread,
   }));
 }
 
+Shape Translator::narrowed(Shape shape, absl::FunctionRef<bool(NodeId)> pass) {
+  const berth::Shared<NodeSet>& allowed = shape->constraint.nodes;
+  berth::Request request = *shape;
+  request.constraint.nodes =
+      nodes_that([&](NodeId id) { return (!allowed || allowed->contains(id)) && pass(id); });
+  return intern(std::move(request));
+}
+
 Shape Translator::confined(Shape shape, const Network& network, DomainId domain) {
   Shape& known = confined_[{shape, domain}];
-  if (known) return known;
-  const berth::Shared<NodeSet>& allowed = shape->constraint.nodes;
-  NodeSet nodes;
-  for (const NodeId id : network.nodes(domain)) {
-    if (!allowed || allowed->contains(id)) nodes.insert(id);
-  }
-  berth::Request request = *shape;
-  request.constraint.nodes = berth::Shared(std::move(nodes));
-  return known = intern(std::move(request));
+  if (!known) known = narrowed(shape, [&](NodeId id) { return network.contains(domain, id); });
+  return known;
 }
 
 std::string Translator::count_refusals(const NodeFilter& filter,

@@ -58,9 +58,9 @@ std::string Engine::refusals_of(const Slot& slot) {
     if (!filters.insert(pod.filter.get()).second) continue;
     const std::string refusals = translator_.refusals(pod);
     if (refusals.empty() || !told.insert(refusals).second) continue;
-    text += slot.workers.size() == 1 ? fmt::format(". Of those that it may not use, {}", refusals)
-                                     : fmt::format(". Of those that its pod {} may not use, {}",
-                                                   pod.meta.name, refusals);
+    text += slot.workers.size() == 1
+                ? fmt::format(". Ruled out: {}", refusals)
+                : fmt::format(". Ruled out for its pod {}: {}", pod.meta.name, refusals);
   }
   if (slot.is_confined) text += ". It must keep to the network domain where its gang runs";
   return text;
@@ -68,12 +68,15 @@ std::string Engine::refusals_of(const Slot& slot) {
 
 Verdict Engine::verdict_on(JobId id) {
   const Slot& slot = slots_[id];
+  if (has_room_held(*slot.unit, slot.pods())) {
+    return {std::string(kWaitingItsTurn), std::string(kOthersMakeWay)};
+  }
   Blocker blocker = scheduler_.blocker(id);
   if (const auto claim = blocker.more_nodes_would_help() ? claim_in_use(slot) : std::nullopt) {
     return {std::string(kWaitingForVolumes),
             fmt::format("the volume claim {} is ReadWriteOncePod, and another pod has it", *claim)};
   }
-  if (blocker.more_nodes_would_help() && most_per_node(*slot.unit) > 0) {
+  if (blocker.more_nodes_would_help() && !rations_of(*slot.unit).empty()) {
     return {std::string(kWaitingForVolumes),
             "the nodes that have room for the gang have too few free volumes for its claims"};
   }
@@ -112,7 +115,8 @@ std::vector<Standing> Engine::standings(const Unit& unit) {
     if (slots_[id].state != Slot::State::kWaiting) continue;
     const auto [reason, message] = verdict_on(id);
     for (Tracked* tracked : slots_[id].pods()) {
-      if (placer_.promised(id).empty()) tracked->nominee.clear();
+      if (placer_.promised(id).empty() && !nominated_.contains(unit.serial))
+        tracked->nominee.clear();
       all.emplace_back(tracked, reason, message);
     }
   }

@@ -32,7 +32,8 @@ class Translator {
   Shape seated(const Pod& pod, NodeId node);
   /// The same shape, on the nodes of this domain alone.
   Shape confined(Shape shape, const Network& network, DomainId domain);
-  Shape intern(berth::Request request) { return &*shapes_.insert(std::move(request)).first; }
+  /// The same shape, on just those of its nodes that pass.
+  Shape narrowed(Shape shape, absl::FunctionRef<bool(NodeId)> pass);
 
   /// How many nodes the pod may not use however empty they are, and why. Empty if it may use all.
   std::string refusals(const Pod& pod);
@@ -49,6 +50,7 @@ class Translator {
     std::optional<std::string> refusals{};
   };
 
+  Shape intern(berth::Request request) { return &*shapes_.insert(std::move(request)).first; }
   Sieve& sieve_for(const Shared<NodeFilter>& filter);
   berth::Shared<NodeSet> counted_by(const Spread& spread, const Shared<NodeFilter>& filter);
   berth::Shared<NodeSet> reach_of(const Pod& pod);

@@ -9,8 +9,9 @@ namespace berth::kube {
 VolumePlan plan_volumes(std::span<const Seating> seatings, Storage& storage) {
   VolumePlan plan;
   std::set<std::string> planned;
-  std::map<const Node*, int> served;
-  for (const auto& [whole, node] : seatings) {
+  std::map<const Node*, std::set<std::string>> served;
+  for (std::size_t i = 0; i < seatings.size(); ++i) {
+    const auto& [whole, node] = seatings[i];
     if (whole->claims.empty()) continue;
     Pod pod = *whole;
     std::erase_if(pod.claims, [&](const ClaimUse& use) {
@@ -19,10 +20,10 @@ VolumePlan plan_volumes(std::span<const Seating> seatings, Storage& storage) {
     const VolumeFilter filter(pod, storage);
     if (filter.hold() || filter.refusal(*node)) {
       for (const VolumeWrite& write : plan.writes) write.retract(storage);
-      return {.served_before_clash = served[node]};
+      return {.clash = VolumePlan::Clash{i, served[node]}};
     }
     const std::vector<VolumeWrite> writes = filter.writes(*node);
-    if (!writes.empty()) ++served[node];
+    if (!writes.empty()) served[node].insert(pod.meta.uid);
     for (const VolumeWrite& write : writes) {
       planned.insert(write.claim);
       plan.writes.emplace_back(write).assume(storage);

@@ -3,6 +3,7 @@
 // The volumes of pods that start together.
 
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -19,8 +20,13 @@ struct Seating {
 struct VolumePlan {
   /// Empty unless every pod has its volumes.
   std::vector<VolumeWrite> writes{};
-  /// If one has not: how many pods before it had been given a volume on the same node.
-  std::optional<int> served_before_clash{};
+  struct Clash {
+    /// The first that has not.
+    std::size_t seating = 0;
+    /// The uids of the pods before it that were given a volume on its node.
+    std::set<std::string> served{};
+  };
+  std::optional<Clash> clash{};
 };
 
 /// Gives each pod's unbound claims their volumes, and has `storage` assume that; or, if pods clash

@@ -50,15 +50,10 @@ class Engine::Wisher {
         engine_(engine),
         unit_(unit),
         muster_(muster),
-        marshal_(unit, muster, engine.terrain_, engine.placer_.network(), engine.translator_,
-                 engine.most_per_node(unit)),
+        marshal_(muster, engine.terrain_, engine.placer_.network(), engine.translator_,
+                 engine.rations_of(unit)),
         anchor_(muster.is_loose() ? std::nullopt : engine.anchor_of(unit)) {
-    Pods ready = muster.ready();
-    if (engine.nominated_.contains(unit.serial)) {
-      const Pods nominees = muster.is_loose() ? engine.cases_[unit.serial].nominees : ready;
-      hold(nominees, kWaitingItsTurn, "other pods are making way for it");
-      std::erase_if(ready, [&](const Tracked* it) { return std::ranges::count(nominees, it) > 0; });
-    }
+    const Pods& ready = muster.ready();
     if (muster.is_loose()) {
       for (Tracked* tracked : ready) wish(Slot::Kind::kWhole, {tracked});
     } else if (!ready.empty() && !is_being_bound(muster)) {
@@ -94,6 +89,12 @@ class Engine::Wisher {
 
   /// With no running job to join, any kind is a job of its own.
   void wish(Slot::Kind kind, const Pods& pods, const Pods& spares = {}) {
+    // While its victims leave it may take other room that is free, but evict no more.
+    const bool has_victims = engine_.has_room_held(unit_, pods);
+    if (has_victims && anchor_) {
+      hold(pods, kWaitingItsTurn, std::string(kOthersMakeWay));
+      return;
+    }
     const std::variant<Formation, Verdict> formed = marshal_.form(pods, spares);
     if (const auto* verdict = std::get_if<Verdict>(&formed)) {
       hold(pods, verdict->reason, verdict->message);
@@ -111,10 +112,12 @@ class Engine::Wisher {
     for (Tracked* tracked : seated) slot.workers.push_back({tracked});
     Submission& job = slot.submission;
     job.gang = anchor_;
+    job.preempts = job.preempts && !has_victims;
     job.demand = anchor_ && !demand.closeness.require
                      ? engine_.placer_.enrol_joining(demand, *anchor_)
                      : engine_.enrol(demand, job.preempts);
-    wishes.push_back({std::move(slot), (is_minimum && has_part) || !pods[0]->nominee.empty()});
+    wishes.push_back(
+        {std::move(slot), (is_minimum && unit_.unfinished_since) || !pods[0]->nominee.empty()});
   }
 
   Engine& engine_;
@@ -176,12 +179,19 @@ bool Engine::withdraw_unwished(const Unit& unit, std::vector<Wish>& wishes) {
   return broke_promise;
 }
 
-/// Zero for no limit. Any change to the volumes calls for a fresh try.
-int Engine::most_per_node(const Unit& unit) const {
+bool Engine::has_room_held(const Unit& unit, const Pods& pods) const {
   const auto found = cases_.find(unit.serial);
-  if (found == cases_.end()) return 0;
-  const auto [most, revision] = found->second.volume_clash;
-  return revision == mirror_.revisions.storage ? most : 0;
+  return found != cases_.end() &&
+         std::ranges::find_first_of(found->second.nominees, pods) != found->second.nominees.end();
+}
+
+/// Any change to the volumes calls for a fresh try.
+const Rations& Engine::rations_of(const Unit& unit) const {
+  static const Rations none;
+  const auto found = cases_.find(unit.serial);
+  const bool hold =
+      found != cases_.end() && found->second.rations_revision == mirror_.revisions.storage;
+  return hold ? found->second.rations : none;
 }
 
 /// A start that stays unfinished is undone. A gang that was whole once is left alone.
@@ -203,7 +213,7 @@ bool Engine::undoes_start(Unit& unit, const Muster& muster, Orders& orders) {
 
   const Time now = wall_time();
   const Time since = unit.unfinished_since.emplace(unit.unfinished_since.value_or(now));
-  const Time deadline = since + group->timeout.value_or(settings_.gang_timeout);
+  const Time deadline = since + gang_timeout_of(unit);
   if (now >= deadline && !unit.undone_at) unit.undone_at = muster.alarm().value_or(now) + kLastTry;
   const Time next = unit.undone_at.value_or(deadline);
   if (now < next) tracker_.touch_at(unit, next);

@@ -76,18 +76,19 @@ void Muster::find_succeeded() {
 }
 
 void Muster::find_group() {
-  bool has_ties = false;
+  bool has_near_parts = false;
   for (const Tracked* tracked : unit_.pods) {
     if (!tracked->is_live() || !tracked->pod.meta.problem.empty()) continue;
     const Membership& member = *tracked->pod.membership;
-    if (!group()) implied_ = implied_group(tracked->pod);
+    if (member.size > (implied_ ? implied_->min_members : 0))
+      implied_ = implied_group(tracked->pod);
     if (nearness_ == Nearness{}) nearness_ = member.nearness;
-    has_ties |= member.size > 1 || member.task_nearness != Nearness{} || member.slice_size > 0;
+    has_near_parts |= member.task_nearness != Nearness{} || member.slice_size > 0;
   }
   const PodGroup* const gang = group();
   if (gang != nullptr && gang->nearness != Nearness{}) nearness_ = gang->nearness;
   is_loose_ = gang != nullptr && gang->min_members <= 1 && gang->task_minima.empty() &&
-              gang->sub_groups.empty() && nearness_ == Nearness{} && !has_ties;
+              gang->sub_groups.empty() && nearness_ == Nearness{} && !has_near_parts;
 }
 
 std::string_view Muster::queue_name(const Tracked& tracked) const {

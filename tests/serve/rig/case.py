@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
+from .api import Refused
 from .checker import Checker
 from .kubelet import kubelet
 from .objects import GPU
@@ -101,10 +102,19 @@ class Case(unittest.TestCase):
         made = None
         for thing in things:
             collection = self.api.collection_of(thing, self.space)
-            made = self.api.create(collection, thing)
+            made = eventually(lambda: self._try_to_make(collection, thing), "a priority class")
             if thing["kind"] not in ("Pod", "Node"):
                 self._added.append(f"{collection}/{name_of(made)}")
         return made
+
+    def _try_to_make(self, collection, thing):
+        """Admission looks for a pod's priority class in a cache, which a new one has to reach."""
+        try:
+            return self.api.create(collection, thing)
+        except Refused as refusal:
+            if "no PriorityClass" not in str(refusal):
+                raise
+            return None
 
     def add_many(self, things):
         """Sooner, and in no order."""

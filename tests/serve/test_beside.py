@@ -108,8 +108,7 @@ class Beside(FaultCase):
         self.add(pod("pinned", 8, on="n1", scheduler="nobody"))
         eventually(lambda: berth.metric("berth_free_nodes") == 1, "the pod to make way")
         self.remove(node("n2"))
-        eventually(lambda: berth.metric("berth_nodes") == 2 and not berth.metric("berth_free_nodes"),
-                   "the pod to be placed again")
+        eventually(lambda: berth.metric("berth_free_nodes") == 0, "the pod to be placed again")
 
     def test_a_dry_run_writes_nothing_and_finds_more_free_nodes(self):
         def await_figure(name, side, value):

@@ -26,7 +26,7 @@ namespace berth::kube {
 /// whose nodes or queues are out of date is simply replaced.
 class Engine {
  public:
-  /// All three must outlive it. Its first update must be of every unit.
+  /// All three must outlive it. Its first update must follow at once, and be of every unit.
   Engine(Mirror& mirror, Tracker& tracker, const Settings& settings,
          std::optional<Lessons> lessons);
 

@@ -234,6 +234,9 @@ Placement Engine::find_gpus(const Slot& slot, std::span<const NodeId> nodes) {
     seat.gpus.resize(gpus);
     if (free[seat.gpus.back()] < kWholeGpu && slot.kind != Slot::Kind::kNominee) {
       crowded_.insert(seat.node);
+      // What it could not have may only have been promised, and would then come to look free. A new
+      // engine has promised nothing.
+      is_outgrown_ |= most_remembered_.has_value();
     }
     for (const auto gpu : seat.gpus) free[gpu] -= kWholeGpu;
   }

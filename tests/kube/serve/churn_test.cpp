@@ -43,8 +43,9 @@ class Churn {
       default:
         age_a_pod();
     }
-    if (roll(20) == 0) ground_.rebuild();
-    if (roll(3) > 0) take(ground_.update());
+    const bool rebuilds = roll(20) == 0;
+    if (rebuilds) ground_.rebuild();
+    if (roll(3) > 0 || rebuilds) take(ground_.update());
   }
 
   void settle() {
@@ -245,6 +246,20 @@ RC_GTEST_PROP(ServedEngine, StartsOnlyWhatFitsAndGangsOnlyWhole, (std::uint64_t 
     churn.check_that_every_pod_is_told_why();
   }
   churn.check_that_nothing_is_left();
+}
+
+TEST(ServedEngine, DoesNotOfferPromisedGpusThatAnotherSchedulerHasTaken) {
+  Playground ground("berth", {.by_priority = true, .min_run_time = {}});
+  ground.put_node("n", 8);
+  ground.put({.name = "victim", .gpus = 1, .node = "n"});
+  ground.put({.name = "old", .gpus = 4, .is_foreign = true, .node = "n"});
+  ground.put({.name = "urgent", .gpus = 4, .priority = 1});
+  ASSERT_EQ(ground.settle().evictions.size(), 1U);
+  ground.put({.name = "new", .gpus = 3, .is_foreign = true, .node = "n"});
+  ground.settle();
+  ground.tracker.erase("urgent");
+  ground.put({.name = "late", .gpus = 1});
+  EXPECT_TRUE(ground.settle().starts.empty());
 }
 
 RC_GTEST_PROP(ServedEngine, LeavesNoRoomIdleThatAPodCouldUse, (std::uint64_t seed)) {

@@ -70,7 +70,7 @@ class Playground {
   void erase_node(const std::string& name) { mirror.revisions.terrain += mirror.nodes.erase(name); }
   void put(const Toy& toy) { tracker.put(reader_.read<Pod>(toy.json())); }
 
-  /// As after a change to the nodes.
+  /// As after a change to the nodes. An update must follow before anything else changes.
   void rebuild() {
     std::optional<Lessons> lessons = engine ? std::optional(engine->save()) : std::nullopt;
     engine = std::make_unique<Engine>(mirror, tracker, settings, std::move(lessons));

@@ -71,26 +71,30 @@ void Binder::write_volumes(Handle attempt) {
   }
 }
 
+/// Says what it still waits for, if anything, unless it finds a fault.
+std::string Binder::look_at_volumes(Attempt& attempt) {
+  std::string delay;
+  for (const Bind& bind : attempt.binds) {
+    if (attempt.fault.empty()) attempt.fault = obstacle_to(bind).value_or("");
+    if (!attempt.fault.empty()) break;
+    const Pod& pod = tracker_.find(bind.pod.uid)->pod;
+    // Someone else has bound it, and its node need not even exist.
+    if (!pod.node.empty()) continue;
+    const auto [awaited, fault] = volume_progress({&pod, mirror_.node(bind.node)}, mirror_.storage);
+    attempt.fault = fault;
+    if (awaited.empty() || !delay.empty()) continue;
+    delay = fmt::format("the pod {} has the node {}, and waits for its volume claim {} to be bound",
+                        bind.pod.name, bind.node, awaited);
+  }
+  return delay;
+}
+
 void Binder::check_volumes() {
   checked_revision_ = mirror_.revisions.storage;
   std::erase_if(awaiting_volumes_, [&](Handle attempt) {
     if (attempt->volume_writes > 0) return false;
+    const std::string delay = look_at_volumes(*attempt);
     std::string& fault = attempt->fault;
-    std::string delay;
-    for (const Bind& bind : attempt->binds) {
-      if (fault.empty()) fault = obstacle_to(bind).value_or("");
-      if (!fault.empty()) break;
-      const Pod& pod = tracker_.find(bind.pod.uid)->pod;
-      // Someone else has bound it, and its node need not even exist.
-      if (!pod.node.empty()) continue;
-      const VolumeProgress progress =
-          volume_progress({&pod, mirror_.node(bind.node)}, mirror_.storage);
-      if (delay.empty() && !progress.awaited.empty())
-        delay =
-            fmt::format("the pod {} has the node {}, and waits for its volume claim {} to be bound",
-                        bind.pod.name, bind.node, progress.awaited);
-      fault = progress.fault;
-    }
     const bool is_done = delay.empty();
     if (fault.empty() && !is_done && wall_time() >= attempt->since + kVolumePatience) {
       fault = "its volumes were not bound in ten minutes";

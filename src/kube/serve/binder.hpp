@@ -90,6 +90,7 @@ class Binder {
   };
 
   void write_volumes(Handle attempt);
+  std::string look_at_volumes(Attempt& attempt);
   void check_volumes();
   void set_delay(const Attempt& attempt, const std::string& delay);
   std::optional<std::string> obstacle_to(const Bind& bind);

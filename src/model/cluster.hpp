@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "berth/model/ids.hpp"
+#include "berth/model/devices.hpp"
 #include "berth/model/links.hpp"
 #include "berth/model/resources.hpp"
 
@@ -30,6 +30,8 @@ struct Node {
   Labels labels{};
   /// Of just so many GPUs, or null if it is not known. Nodes that are alike share one.
   std::shared_ptr<const LinkGraph> links{};
+  /// Those that its workers can use, which other nodes may have too. All of its GPUs or none.
+  std::vector<DeviceId> devices{};
 
   /// Empty if it has none.
   std::string_view label(std::string_view key) const {
@@ -55,6 +57,7 @@ struct Cluster {
   std::vector<std::string> resource_names{};
   /// The narrowest first.
   std::vector<Tier> tiers{};
+  IdVector<DeviceId, Device> devices{};
 
   const Node& operator[](NodeId id) const { return nodes[index_of(id)]; }
 

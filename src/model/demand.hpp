@@ -41,6 +41,7 @@ struct Request {
   Resources resources{};
   Constraint constraint{};
   Shared<Rules> rules{};
+  Shared<DeviceOrder> devices{};
 
   /// The share taken of each device that has `device_memory` (zero: not known), or nothing if
   /// such a device cannot serve this request.
@@ -50,7 +51,7 @@ struct Request {
   template <class Hash>
   friend Hash AbslHashValue(Hash hash, const Request& r) {
     return Hash::combine(std::move(hash), r.gpus, r.share, r.gpu_memory, r.resources, r.constraint,
-                         r.rules);
+                         r.rules, r.devices);
   }
 };
 

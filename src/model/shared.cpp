@@ -14,5 +14,7 @@ Shared<T>::Shared(T value) {
 
 template Shared<NodeSet>::Shared(NodeSet);
 template Shared<Rules>::Shared(Rules);
+template Shared<DeviceTable>::Shared(DeviceTable);
+template Shared<DeviceOrder>::Shared(DeviceOrder);
 
 }  // namespace berth

@@ -12,7 +12,7 @@ template <class T>
 class Shared {
  public:
   Shared() = default;
-  /// Defined, in shared.cpp, for `NodeSet` and `Rules`.
+  /// Defined, in shared.cpp, for `NodeSet`, `Rules`, `DeviceTable` and `DeviceOrder`.
   explicit Shared(T value);
 
   explicit operator bool() const { return box_ != nullptr; }

@@ -3,6 +3,7 @@
 #include <array>
 #include <utility>
 
+#include <absl/strings/match.h>
 #include <fmt/format.h>
 
 #include "berth/formats/message.hpp"
@@ -176,6 +177,7 @@ Membership read_membership(const Marks& marks, Meta& meta) {
   for (const std::string_view yes : {"", "1", "t", "T", "true", "True", "TRUE"}) {
     member.preemptable |= preemptable == yes;
   }
+  member.movable = absl::EqualsIgnoreCase(std::string(stated.text({"berth/movable"})), "true");
   return member;
 }
 

@@ -6,7 +6,7 @@
 //
 //   berth/gang-size   the fewest pods that start together
 //   berth/gang        the gang's name; without it, the gang is the pods of one controller
-//   berth/queue, berth/rank
+//   berth/queue, berth/rank, berth/movable
 //   berth/require, berth/prefer   a network tier, by its name or its node label
 
 #include <cstdint>
@@ -65,6 +65,8 @@ struct Membership {
   Nearness slice_nearness{};
   int slice_size = 0;
   bool preemptable = true;
+  /// It has agreed to be evicted, so that it starts again on another node.
+  bool movable = false;
 
   auto operator<=>(const Membership&) const = default;
 };

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "berth/kube/objects/amounts.hpp"
-#include "berth/kube/objects/meta.hpp"
+#include "berth/kube/objects/hami.hpp"
 
 namespace berth::kube {
 
@@ -32,6 +32,11 @@ struct Node {
   LabelSet annotations{};
   std::vector<Taint> taints{};
   Amounts allocatable{};
+  /// If it has this, its allocatable GPUs are slots, and no pod gets one without HAMi's
+  /// annotations.
+  std::optional<HamiNode> hami{};
+  /// It changes with every start there, so `schedules_like` passes over it.
+  std::optional<HamiLock> hami_lock{};
   bool cordoned = false;
   /// For reports. Readiness bears on scheduling only through taints.
   bool ready = false;

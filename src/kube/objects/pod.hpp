@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "berth/kube/objects/hami.hpp"
 #include "berth/kube/objects/membership.hpp"
 #include "berth/kube/objects/node_filter.hpp"
 #include "berth/kube/objects/pod_rules.hpp"
@@ -39,6 +40,16 @@ struct ClaimUse {
   bool operator==(const ClaimUse&) const = default;
 };
 
+/// One of `spec.resourceClaims`.
+struct DeviceClaimUse {
+  /// Of a ResourceClaim in the pod's namespace. Empty until one has been made from its template.
+  std::string name{};
+  /// Empty if the pod names the claim itself. Otherwise it counts only if the pod owns it.
+  std::string template_name{};
+
+  bool operator==(const DeviceClaimUse&) const = default;
+};
+
 /// What was last said of a pod that could not be scheduled.
 struct Verdict {
   std::string reason{};
@@ -64,6 +75,11 @@ struct Pod {
   /// Its `PodScheduled` condition while that is false. Otherwise empty.
   Shared<Verdict> verdict{};
   std::vector<ClaimUse> claims{};
+  /// Each claim once, and without those that the pod's status says it does not need.
+  std::vector<DeviceClaimUse> device_claims{};
+  Shared<HamiRequest> hami{};
+  /// What a scheduler has given it under HAMi. Empty until it is bound.
+  std::vector<HamiShare> hami_shares{};
   /// Empty until it is bound.
   std::string node{};
   /// Empty once it is bound.
@@ -91,6 +107,7 @@ struct PodPools {
   Pool<PodRules> rules;
   Pool<Membership> memberships;
   Pool<Verdict> verdicts;
+  Pool<HamiRequest> hami;
 };
 
 void read_object(const Json& json, Pod& pod, PodPools& pools);

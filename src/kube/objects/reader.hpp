@@ -5,6 +5,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "berth/kube/objects/claim.hpp"
 #include "berth/kube/objects/json.hpp"
 #include "berth/kube/objects/pod.hpp"
 
@@ -25,6 +26,8 @@ class Reader {
     const auto visit = [&](const Json& json) {
       if constexpr (std::is_same_v<Object, Pod>) {
         read_object(json, object, pools_);
+      } else if constexpr (std::is_same_v<Object, ResourceClaim>) {
+        read_object(json, object, specs_);
       } else {
         read_object(json, object);
       }
@@ -42,6 +45,7 @@ class Reader {
 
  private:
   PodPools pools_;
+  Pool<ClaimSpec> specs_;
 };
 
 }  // namespace berth::kube

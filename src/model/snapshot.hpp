@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "berth/model/demand.hpp"
+
+namespace berth {
+
+/// A live cluster at one moment, whichever scheduler runs it.
+struct Snapshot {
+  struct Worker {
+    NodeId node{};
+    /// Made up, where the cluster does not say which they are.
+    std::vector<std::uint16_t> gpus{};
+    /// Empty unless it has more than whole GPUs.
+    Grants grants{};
+  };
+
+  struct Job {
+    std::string name{};
+    /// Its place in `demands`.
+    std::size_t demand = 0;
+    /// In the order of its roles. Empty while it waits.
+    std::vector<Worker> workers{};
+    std::string queue{};
+    std::int32_t priority = 0;
+    /// Both since 1970.
+    Time submitted{};
+    std::optional<Time> started{};
+    std::optional<Time> time_limit{};
+    /// It would start again elsewhere if it were stopped, and its demand says where it could.
+    bool comes_back = false;
+    /// Its owner has also agreed to that.
+    bool movable = false;
+  };
+
+  /// A waiting job that would not start however much were free.
+  struct Held {
+    std::string name{};
+    std::int64_t gpus = 0;
+    std::string why{};
+  };
+
+  /// Since 1970.
+  Time taken{};
+  Cluster cluster{};
+  std::vector<Demand> demands{};
+  std::vector<Job> jobs{};
+  std::vector<Held> held{};
+};
+
+}  // namespace berth

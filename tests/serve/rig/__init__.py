@@ -26,10 +26,11 @@ Run a file with Debian's Python, from the repository's root. It reads these vari
 from .api import Api, Refused
 from .case import Case, main
 from .checker import Checker
+from .device_case import DeviceCase
 from .objects import GPU, gang, node, pod, resource
 from .plane import ROOT, Plane
 from .process import PROGRAM, Berth
 from .waiting import eventually, throughout
 
-__all__ = ["Api", "Berth", "Case", "Checker", "GPU", "PROGRAM", "Plane", "ROOT", "Refused",
-           "eventually", "gang", "main", "node", "pod", "resource", "throughout"]
+__all__ = ["Api", "Berth", "Case", "Checker", "DeviceCase", "GPU", "PROGRAM", "Plane", "ROOT",
+           "Refused", "eventually", "gang", "main", "node", "pod", "resource", "throughout"]

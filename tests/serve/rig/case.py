@@ -75,9 +75,12 @@ class Case(unittest.TestCase):
         eventually(lambda: not self.checker.half_bound(),
                    lambda: f"an end to this: {self.checker.half_bound()}")
 
+    def _empty(self, space):
+        self.api.remove(f"/api/v1/namespaces/{space}/pods")
+
     def _remove_all(self):
         for space in self._spaces:
-            self.api.remove(f"/api/v1/namespaces/{space}/pods")
+            self._empty(space)
         self.api.remove("/api/v1/nodes")
         for path in reversed(self._added):
             self.api.remove(path)

@@ -55,7 +55,7 @@ class Checker:
         yield
         race[1] = version_of(self._api.get("/api/v1/pods"))
 
-    def _replay(self):
+    def replay(self):
         """Yields each change to a pod, and whether it is a bind."""
         self.pods.catch_up()
         unbound = set()
@@ -67,7 +67,7 @@ class Checker:
     def binds(self):
         """(pod's name, node's name), in order."""
         return [(change.thing["metadata"]["name"], change.thing["spec"]["nodeName"])
-                for change, is_bind in self._replay() if is_bind]
+                for change, is_bind in self.replay() if is_bind]
 
     def overcommits(self):
         """A line for each bind that took a node above its allocatable."""
@@ -76,7 +76,7 @@ class Checker:
         for change in self.nodes.changes[:]:
             versions[change.thing["metadata"]["name"]].append(change)
         found, held, used = [], {}, defaultdict(Counter)
-        for change, is_bind in self._replay():
+        for change, is_bind in self.replay():
             pod, where = change.thing, change.thing["spec"].get("nodeName")
             used[where] -= held.pop(uid_of(pod), Counter())
             if holds_room(pod) and not change.is_gone:
@@ -105,7 +105,7 @@ class Checker:
         this run of it. One that started whole and then lost a pod may run on."""
         started, running, judged = defaultdict(set), defaultdict(set), set()
         finished = defaultdict(set)
-        for change, is_bind in self._replay():
+        for change, is_bind in self.replay():
             pod, uid, key = change.thing, uid_of(change.thing), gang_of(change.thing)
             if not key or "nodeName" not in pod["spec"]:
                 continue

@@ -50,7 +50,7 @@ class Plane:
         return cls(folder)
 
     def up(self, part):
-        """`part` is "kube-apiserver" or "kube-scheduler"."""
+        """`part` is "kube-apiserver", "kube-scheduler" or "kube-controller-manager"."""
         run_script("up", self.folder, part)
 
     def down(self, part):
@@ -59,13 +59,20 @@ class Plane:
         self.api.hang_up()
 
     @contextlib.contextmanager
-    def kube_scheduler(self):
-        """It answers to default-scheduler, and to packing-scheduler, which packs GPUs."""
-        self.up("kube-scheduler")
+    def _running(self, part):
+        self.up(part)
         try:
             yield
         finally:
-            self.down("kube-scheduler")
+            self.down(part)
+
+    def kube_scheduler(self):
+        """It answers to default-scheduler, and to packing-scheduler, which packs GPUs."""
+        return self._running("kube-scheduler")
+
+    def controllers(self):
+        """Those of resource claims, ReplicaSets, Jobs and disruption budgets."""
+        return self._running("kube-controller-manager")
 
     @contextlib.contextmanager
     def crds(self):

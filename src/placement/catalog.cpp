@@ -149,6 +149,7 @@ Ask& Catalog::intern(const Need& need, const Resources& resources) {
 const Need& Catalog::need(Request request) {
   request.resources = {};
   request.rules = {};
+  request.devices = {};
   request.constraint.preferred.clear();
   if (auto& nodes = request.constraint.nodes; nodes && !has_pools_for(nodes)) nodes = {};
   if (const auto known = lookup_->needs.find(request); known != lookup_->needs.end()) {

@@ -95,7 +95,8 @@ class Catalog {
 
   /// Equal requests give the same `Ask`, which stays valid as long as the catalog. If the number
   /// of pools grows, kinds have been numbered anew.
-  /// Of its node set it heeds only one that `has_pools_for`, and of its rules and preferences none.
+  /// Of its node set it heeds only one that `has_pools_for`, and of its rules, devices and
+  /// preferences none.
   const Ask& ask(const Request& request);
   /// Whether pools stand for this set, or will. The answer for a set never changes.
   bool has_pools_for(const Shared<NodeSet>& nodes);

@@ -38,6 +38,8 @@ std::string_view lack(Obstacle obstacle, const Crew& crew) {
       return "ruled out by its affinity";
     case Obstacle::kSpread:
       return "ruled out by its topology spread";
+    case Obstacle::kDevices:
+      return "short of the devices that it asks for";
     case Obstacle::kNone:
       break;
   }

@@ -31,7 +31,7 @@ void Room::add(const Seat& seat, int sign) {
   add_to(free.cpu, sign * used.cpu);
   add_to(free.memory, sign * used.memory);
   for (std::size_t i = 0; i < used.named.size(); ++i) add_to(free.named[i], sign * used.named[i]);
-  for (const auto gpu : seat.gpus) gpus[gpu] += sign * seat.share;
+  for (const auto gpu : seat.gpus) gpus[gpu] += sign * seat.share_of(gpu);
 }
 
 bool Room::fits(const Ask& ask, Share share) const {
@@ -53,7 +53,8 @@ Ledger::Transaction::~Transaction() {
 
 Ledger::Ledger(const Cluster& cluster)
     : catalog_(cluster),
-      rulebook_(cluster),
+      inventory_(cluster),
+      rulebook_(inventory_),
       index_(cluster.nodes.size()),
       journal_(cluster.nodes.size()) {
   for (const Node& node : cluster.nodes) {
@@ -69,12 +70,16 @@ const Ask& Ledger::ask(const Request& request) {
   if (catalog_.pools().size() != pools) refile_all();
   const Shared<NodeSet>& nodes = request.constraint.nodes;
   const bool has_own_nodes = nodes && !catalog_.has_pools_for(nodes);
-  if (!has_own_nodes && !request.rules && request.constraint.preferred.empty()) return ask;
+  if (!has_own_nodes && !request.rules && !request.devices &&
+      request.constraint.preferred.empty()) {
+    return ask;
+  }
   return rulebook_.ask(ask, request, has_own_nodes ? nodes : Shared<NodeSet>());
 }
 
 const Ask& Ledger::with_rules(const Ask& ask, const Shared<Rules>& rules) {
-  return rulebook_.ask(ask, {.rules = rules}, {});
+  const Shared<DeviceOrder> devices = ask.terms ? ask.terms->devices : Shared<DeviceOrder>();
+  return rulebook_.ask(ask, {.rules = rules, .devices = devices}, {});
 }
 
 double Ledger::shortfall(const Cohort& cohort, int gpus) const {
@@ -97,14 +102,19 @@ void Ledger::change(const Seat& seat, int sign) {
   apply(seat, sign);
 }
 
+void Ledger::count_in_terms(const Seat& seat, int sign) {
+  if (Terms* terms = seat.ask->terms) sign < 0 ? terms->apply(seat.node) : terms->undo(seat.node);
+  inventory_.add(seat, sign);
+}
+
 void Ledger::apply(const Seat& seat, int sign) {
   Account& account = accounts_[seat.node];
   for (const auto gpu : seat.gpus) {
     const Share before = account.gpus[gpu];
-    overbooked_ += std::min(before, {}) - std::min(before + sign * seat.share, {});
+    overbooked_ += std::min(before, {}) - std::min(before + sign * seat.share_of(gpu), {});
   }
   account.add(seat, sign);
-  if (Terms* terms = seat.ask->terms) sign < 0 ? terms->apply(seat.node) : terms->undo(seat.node);
+  count_in_terms(seat, sign);
   allocated_ -= sign * seat.gpu_volume();
   if (account.fenced) fenced_free_ += sign * seat.gpu_volume();
 

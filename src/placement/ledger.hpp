@@ -7,28 +7,12 @@
 
 #include <absl/container/inlined_vector.h>
 
+#include "berth/placement/devices/inventory.hpp"
 #include "berth/placement/index.hpp"
 #include "berth/placement/journal.hpp"
 #include "berth/placement/rules/rulebook.hpp"
-#include "berth/topology/gpu_list.hpp"
 
 namespace berth {
-
-/// Where one worker sits.
-struct Seat {
-  NodeId node{};
-  const Ask* ask = nullptr;
-  /// Taken of each of `gpus`.
-  Share share{};
-  /// In ring order, where the policy minds links.
-  GpuList gpus{};
-
-  Share gpu_volume() const { return static_cast<std::int64_t>(gpus.size()) * share; }
-  bool operator==(const Seat&) const = default;
-};
-
-/// A seat for each of a job's workers, in the order of its roles.
-using Placement = absl::InlinedVector<Seat, 1>;
 
 /// The numbers of the GPUs that are wholly free, in rising order. `free` is by device number.
 GpuList whole_gpus(std::span<const Share> free);
@@ -84,12 +68,16 @@ class Ledger {
   void take(const Seat& seat) { change(seat, -1); }
   /// `seat` must have been taken.
   void give_back(const Seat& seat) { change(seat, +1); }
+  /// Has only rules and devices take the seat, or give it back. Transactions do not undo this, so
+  /// whoever asks what a node would admit without some seats must set it right again.
+  void count_in_terms(const Seat& seat, int sign);
   /// See `NodeState::fenced`. Transactions do not undo this.
   void fence(NodeId node, bool fenced);
 
   const Catalog& catalog() const { return catalog_; }
   const Index& index() const { return index_; }
   const Journal& journal() const { return journal_; }
+  const Inventory& inventory() const { return inventory_; }
   const Room& room(NodeId node) const { return accounts_[node]; }
   const Resources& free(NodeId node) const { return accounts_[node].free; }
   /// What is free of each of the node's GPUs, by device number.
@@ -123,6 +111,7 @@ class Ledger {
   void refile_all();
 
   Catalog catalog_;
+  Inventory inventory_;
   Rulebook rulebook_;
   Index index_;
   Journal journal_;

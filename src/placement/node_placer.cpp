@@ -70,6 +70,18 @@ DemandId NodePlacer::enrol_joining(const Demand& demand, JobId gang_job) {
   return heed_new_pools(demands_.enrol_joining(demand, gang_job));
 }
 
+std::vector<DemandId> NodePlacer::enrol_whole_nodes(int count) {
+  int gpus = 0;
+  for (const Kind& kind : ledger_.catalog().kinds()) gpus = std::max(gpus, kind.gpus);
+  std::vector<DemandId> demands;
+  for (int nodes = 1; nodes <= count && gpus > 0; ++nodes) {
+    const DemandId demand = enrol(Demand::of(nodes, {.gpus = gpus, .share = kWholeGpu}));
+    if (!can_fit(demand)) break;
+    demands.push_back(demand);
+  }
+  return demands;
+}
+
 DemandId NodePlacer::heed_new_pools(DemandId demand) {
   const std::size_t pools = ledger_.catalog().pools().size();
   if (std::exchange(pool_count_, pools) != pools) {
@@ -258,9 +270,11 @@ bool NodePlacer::has_room_for_promise(JobId job) const {
         if (!tenancy_.is_lifted(tenant)) room.add(tenancy_.of(tenant)[rank], -1);
       }
     }
-    const bool fits =
-        shortage(room.free, seat.ask->resources) == Obstacle::kNone &&
-        std::ranges::all_of(seat.gpus, [&](auto gpu) { return room.gpus[gpu] >= seat.share; });
+    const bool fits = shortage(room.free, seat.ask->resources) == Obstacle::kNone &&
+                      !ledger_.inventory().is_oversold(seat) &&
+                      std::ranges::all_of(seat.gpus, [&](auto gpu) {
+                        return room.gpus[gpu] >= seat.share_of(gpu);
+                      });
     room.add(seat, -1);
     return fits;
   });

@@ -40,6 +40,8 @@ class NodePlacer final : public Placer {
   /// Any demand, for workers that keep close to wherever `gang_job` runs when they are placed,
   /// whatever it asked for. The same arguments give the same number.
   DemandId enrol_joining(const Demand& demand, JobId gang_job);
+  /// Demands for 1, 2 and so on up to `count` of the largest nodes, or as many as there are.
+  std::vector<DemandId> enrol_whole_nodes(int count);
 
   bool can_fit(DemandId demand) const override { return demands_[demand].can_fit; }
   void expect(DemandId demand) override;
@@ -68,7 +70,7 @@ class NodePlacer final : public Placer {
   std::int64_t effort() const override { return search_.effort(); }
 
   /// Records that `job` runs on these nodes and GPUs, whoever put it there and whether or not it
-  /// fits. Only `node` and `gpus` of each seat are read; the devices must exist.
+  /// fits. Only `node`, `gpus` and `outfit` of each seat are read; the devices must exist.
   void observe(JobId job, DemandId demand, Placement placement);
 
   /// One of the job's seated workers has these rules from now on, as when its labels have changed

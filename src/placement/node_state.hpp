@@ -19,13 +19,14 @@ enum class Obstacle : std::uint8_t {
   kCpu,
   kMemory,
   kNamedResource,
-  // The rest are rules, which a node's state does not tell.
+  // The rest are terms, which a node's state does not tell.
   kPort,
   kAntiAffinity,
   /// By the anti-affinity of a worker that is already there.
   kShunned,
   kAffinity,
   kSpread,
+  kDevices,
 };
 
 /// Stands for a node's room for workers that ask for nothing limited. No job has more.

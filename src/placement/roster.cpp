@@ -35,6 +35,7 @@ Demand self_reliant(Demand demand) {
 /// The request that `ask` would be of, if it had no terms.
 Request without_terms(Request request, const Ask& ask) {
   request.rules = {};
+  request.devices = {};
   request.constraint.preferred.clear();
   if (!ask.need->has_node_set) request.constraint.nodes = {};
   return request;
@@ -64,8 +65,10 @@ Share largest_share(const Need& need) {
 }  // namespace
 
 Quota most_taken(const Ask& ask, int workers) {
-  return {std::int64_t{workers} * ask.gpus() * largest_share(*ask.need),
-          workers * ask.resources.cpu, workers * ask.resources.memory};
+  Share gpus = ask.gpus() * largest_share(*ask.need);
+  if (ask.terms != nullptr && ask.terms->devices)
+    gpus = std::max(gpus, ask.terms->devices->most_gpu);
+  return {workers * gpus, workers * ask.resources.cpu, workers * ask.resources.memory};
 }
 
 struct Roster::EmptyCluster {

@@ -4,6 +4,8 @@
 #include <iterator>
 #include <numeric>
 
+#include "berth/placement/devices/outfitting.hpp"
+
 namespace berth {
 namespace {
 
@@ -33,11 +35,16 @@ std::optional<std::size_t> seat_in_order(Ledger& ledger, std::span<const Crew> c
 Seat take_seat(Ledger& ledger, NodeId node, const Ask& ask, Policy* policy) {
   const Cohort& cohort = ledger.index().cohort_of(node);
   const std::span<const Share> free = ledger.free_gpus(node);
-  Seat seat{node, &ask, ask.share(cohort.state.pool)};
-  if (ask.gpus() == 1 && seat.share < kWholeGpu) {
+  Seat seat = ask.terms != nullptr && order_of(ask) != nullptr
+                  ? outfit_worker(ledger, node, ask, policy)
+                  : Seat{node};
+  seat.ask = &ask;
+  seat.share = ask.share(cohort.state.pool);
+  const int unnamed = seat.gpus.empty() ? ask.gpus() : 0;
+  if (unnamed == 1 && seat.share < kWholeGpu) {
     seat.gpus.push_back(policy ? policy->pick_gpu(cohort, free, ask)
                                : tightest_gpu(cohort, free, ask));
-  } else if (ask.gpus() > 0) {
+  } else if (unnamed > 0) {
     seat.gpus = policy ? policy->pick_whole_gpus(cohort, free, ask.gpus())
                        : first_whole_gpus(free, ask.gpus());
   }

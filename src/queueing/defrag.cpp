@@ -33,9 +33,17 @@ std::string_view Defragmenter::verdict(DemandId demand) const {
   return known == verdicts_.end() ? "" : kWords.at(static_cast<std::size_t>(known->second));
 }
 
+void Defragmenter::restore(std::span<const RecentMove> moves) {
+  recent_.clear();
+  recent_total_ = 0;
+  for (const auto [made, part] : moves) {
+    recent_total_ += recent_.emplace_back(std::min(made, books_.now), part).part;
+  }
+}
+
 double Defragmenter::budget_left() {
-  for (; !recent_.empty() && recent_.front().first + kWindow <= books_.now; recent_.pop_front()) {
-    recent_total_ -= recent_.front().second;
+  for (; !recent_.empty() && recent_.front().made + kWindow <= books_.now; recent_.pop_front()) {
+    recent_total_ -= recent_.front().part;
   }
   if (recent_.empty()) recent_total_ = 0;
   return rules_.hourly_budget - recent_total_ + kRounding;
@@ -51,13 +59,13 @@ std::optional<std::vector<JobId>> Defragmenter::plan(JobId job, DemandId demand,
     if (!movers && search.verdict == Verdict::kPinned) break;
     if (!movers) continue;
     for (const JobId mover : *movers)
-      recent_total_ += recent_.emplace_back(books_.now, books_.share(mover)).second;
+      recent_total_ += recent_.emplace_back(books_.now, books_.share(mover)).part;
     verdicts_.erase(demand);
     retries_.spend(books_.placer.effort() - effort);
     return movers;
   }
   if (search.verdict == Verdict::kOverBudget && !recent_.empty()) {
-    search.ripens = sooner(search.ripens, recent_.front().first + kWindow);
+    search.ripens = sooner(search.ripens, recent_.front().made + kWindow);
   }
   verdicts_[demand] = search.verdict;
   retries_.failed({demand, {}, 0}, books_.placer.effort() - effort, search.ripens);

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <deque>
 #include <optional>
+#include <span>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -30,6 +31,9 @@ class Defragmenter {
   std::string_view verdict(DemandId demand) const;
 
   Retries& retries() { return retries_; }
+
+  std::vector<RecentMove> recent() const { return {recent_.begin(), recent_.end()}; }
+  void restore(std::span<const RecentMove> moves);
 
  private:
   enum class Verdict : std::uint8_t { kPinned, kNowhereToGo, kOverBudget };
@@ -60,8 +64,8 @@ class Defragmenter {
   Books& books_;
   Defrag rules_;
   Retries retries_;
-  /// The moves of the last hour, each with its part of the cluster.
-  std::deque<std::pair<Time, double>> recent_;
+  /// The moves of the last hour.
+  std::deque<RecentMove> recent_;
   double recent_total_ = 0;
   absl::flat_hash_map<DemandId, Verdict> verdicts_;
 };

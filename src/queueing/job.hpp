@@ -30,6 +30,8 @@ struct Submission {
   /// When it was first submitted, if that was before now. Its place in line and its wait count from
   /// then.
   std::optional<Time> since{};
+  /// Whether others may be moved for it.
+  bool displaces = true;
   /// Whether jobs may be evicted for it. Jobs of one demand fail together, so those that differ in
   /// this should not share one.
   bool preempts = true;

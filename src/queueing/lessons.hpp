@@ -7,6 +7,15 @@
 
 namespace berth {
 
+/// A move that still counts against the budget.
+struct RecentMove {
+  Time made{};
+  /// Of the cluster.
+  double part = 0;
+
+  bool operator==(const RecentMove&) const = default;
+};
+
 /// What an order has learnt of run times and of the queues' past use. It holds no moment and no id,
 /// so it serves another clock, cluster and tree of queues.
 struct OrderLessons {
@@ -42,6 +51,8 @@ struct OrderLessons {
   std::vector<Runs> by_size{};
   Runs by_gpu{};
   Time longest{};
+  /// The oldest first. Unlike the rest they are by the driver's clock.
+  std::vector<RecentMove> moves{};
 
   bool operator==(const OrderLessons&) const = default;
 };

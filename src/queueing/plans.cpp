@@ -10,8 +10,25 @@
 
 namespace berth {
 
+void Scheduler::set_movable(JobId id, bool movable) {
+  // A search for moves that has failed may now succeed.
+  if (!std::exchange(books_.jobs[id].movable, movable) && movable) ++books_.changes;
+}
+
+OrderLessons Scheduler::save() const {
+  OrderLessons lessons = order_->save();
+  if (defragmenter_) lessons.moves = defragmenter_->recent();
+  return lessons;
+}
+
+void Scheduler::restore(const OrderLessons& lessons) {
+  order_->restore(lessons);
+  if (defragmenter_) defragmenter_->restore(lessons.moves);
+}
+
 bool Scheduler::may_move(const Ticket& ticket, Access access) {
-  return defragmenter_ && !ticket.elastic && defragmenter_->may_plan(ticket.demand, access);
+  return defragmenter_ && !ticket.elastic && books_.jobs[ticket.job].displaces &&
+         defragmenter_->may_plan(ticket.demand, access);
 }
 
 bool Scheduler::try_moves(const Ticket& ticket, Access access) {

@@ -71,10 +71,10 @@ class Scheduler final : private Starter {
 
   /// Teaches the order how long such jobs run.
   void recall(const PastJob& job) { order_->recall(job); }
-  OrderLessons save() const { return order_->save(); }
+  OrderLessons save() const;
   /// In place of what the order has learnt, so it comes after `advance` and after the running jobs
   /// have been adopted. Queues are matched by name.
-  void restore(const OrderLessons& lessons) { order_->restore(lessons); }
+  void restore(const OrderLessons& lessons);
   /// While no job waits, move jobs until there is room for these demands, each larger than the
   /// last. It needs `Defrag::enabled`. `token` is an id that the driver gives to no job.
   void keep_room_for(std::vector<DemandId> demands, JobId token);
@@ -102,6 +102,7 @@ class Scheduler final : private Starter {
   void end(JobId id, Ending ending = Ending::kFinished);
   /// For a job that is neither absent nor foreign. One that is leaving already is not called back.
   void set_preemptible(JobId id, bool preemptible);
+  void set_movable(JobId id, bool movable);
 
   /// A job that is running or leaving goes on without this one of its seats, which is not its last.
   /// If it is ever evicted it waits again whole.

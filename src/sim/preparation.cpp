@@ -31,16 +31,4 @@ void recall_history(Scheduler& scheduler, const Cluster& cluster, const Workload
   }
 }
 
-std::vector<DemandId> enrol_whole_nodes(NodePlacer& placer, int count) {
-  int gpus = 0;
-  for (const Kind& kind : placer.ledger().catalog().kinds()) gpus = std::max(gpus, kind.gpus);
-  std::vector<DemandId> demands;
-  for (int nodes = 1; nodes <= count && gpus > 0; ++nodes) {
-    const DemandId demand = placer.enrol(Demand::of(nodes, {.gpus = gpus, .share = kWholeGpu}));
-    if (!placer.can_fit(demand)) break;
-    demands.push_back(demand);
-  }
-  return demands;
-}
-
 }  // namespace berth

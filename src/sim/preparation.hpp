@@ -17,8 +17,4 @@ std::vector<PastDemand> past_demands(const Workload* history);
 void recall_history(Scheduler& scheduler, const Cluster& cluster, const Workload& history,
                     const Queues& queues);
 
-/// Demands for 1, 2 and so on up to `count` of the cluster's largest nodes, or as many as there
-/// are.
-std::vector<DemandId> enrol_whole_nodes(NodePlacer& placer, int count);
-
 }  // namespace berth

@@ -48,7 +48,7 @@ class Simulation {
       recall_history(scheduler_, cluster, *options.history, workload.queues);
     }
     if (options.defrag.free_nodes > 0) {
-      scheduler_.keep_room_for(enrol_whole_nodes(placer_, options.defrag.free_nodes), new_slot());
+      scheduler_.keep_room_for(placer_.enrol_whole_nodes(options.defrag.free_nodes), new_slot());
     }
   }
 

@@ -60,6 +60,9 @@ PolicyLessons policy_lessons_in(const Stored& stored) {
 OrderLessons order_lessons_in(const Stored& stored) {
   OrderLessons lessons{.by_gpu = runs_in(stored.at("by_gpu")),
                        .longest = Time(figure_in<std::int64_t>(stored.at("longest_ms")))};
+  for (const Stored& move : stored.value("moves", Stored::array())) {
+    lessons.moves.push_back({Time(figure_in<std::int64_t>(move.at(0))), figure_in(move.at(1))});
+  }
   for (const Stored& runs : stored.at("by_size")) lessons.by_size.push_back(runs_in(runs));
   const auto sizes = static_cast<double>(lessons.by_size.size());
   for (const Stored& one : stored.at("queues")) {
@@ -93,6 +96,8 @@ std::string write_lessons(const Lessons& lessons) {
   }
   for (const OrderLessons::Runs& runs : order.by_size)
     stored["by_size"].push_back(stored_runs(runs));
+
+  for (const auto [made, part] : order.moves) stored["moves"].push_back({made.count(), part});
 
   const auto text_of = [](const Stored& value) {
     return value.dump(-1, ' ', false, Stored::error_handler_t::replace);

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <array>
-#include <tuple>
 
 namespace berth {
 namespace {
 
-/// The best of the nodes offered that admit a worker: by cost, then liking, then position.
+/// The best of the nodes offered that admit a worker: by its devices, then cost, liking and
+/// position.
 class Shortlist {
  public:
   Shortlist(const Terms& terms, std::optional<double> only_cost)
@@ -16,27 +16,37 @@ class Shortlist {
   /// The nodes are in the cluster's order.
   template <class Nodes>
   void offer(double cost, const Nodes& nodes) {
-    if (cost != only_cost_.value_or(cost) || (best_ && cost > std::get<double>(*best_))) return;
+    if (cost != only_cost_.value_or(cost) || (best_ && best_->fallbacks == 0 && cost > best_->cost))
+      return;
     for (const NodeId node : nodes) {
       const std::int64_t liking = terms_.liking(node);
-      const std::tuple key(cost, -liking, node);
-      if (!best_ || key < *best_) {
+      Entry entry{0, cost, -liking, node};
+      if (!best_ || entry < *best_) {
         if (!terms_.admits(node)) continue;
-        best_ = key;
+        entry.fallbacks = terms_.fallbacks_on(node);
+        best_ = std::min(best_.value_or(entry), entry);
+        if (entry.fallbacks > 0) continue;
       }
       if (liking == most_liking_) return;
     }
   }
 
-  std::optional<NodeId> best() const {
-    return best_ ? std::optional(std::get<NodeId>(*best_)) : std::nullopt;
-  }
+  std::optional<NodeId> best() const { return best_ ? std::optional(best_->node) : std::nullopt; }
 
  private:
+  struct Entry {
+    int fallbacks;
+    double cost;
+    std::int64_t dislike;
+    NodeId node;
+
+    auto operator<=>(const Entry&) const = default;
+  };
+
   const Terms& terms_;
   std::int64_t most_liking_;
   std::optional<double> only_cost_;
-  std::optional<std::tuple<double, std::int64_t, NodeId>> best_;
+  std::optional<Entry> best_;
 };
 
 }  // namespace
@@ -44,7 +54,7 @@ class Shortlist {
 std::optional<NodeId> choose_by_terms(const Ledger& ledger, Ranking& ranking, Policy& policy,
                                       const Ask& ask, NodeId usual) {
   const Terms& terms = *ask.terms;
-  const bool is_admitted = terms.admits(usual);
+  const bool is_admitted = terms.admits(usual) && terms.fallbacks_on(usual) == 0;
   if (is_admitted && terms.liking(usual) == terms.most_liking()) return usual;
 
   const Index& index = ledger.index();

@@ -16,6 +16,7 @@ namespace berth {
 
 /// Where a worker goes that would go to `usual` but for its terms: there, or to a node of the same
 /// cost that it likes better; and if it is not admitted there, to the cheapest node that admits it.
+/// A node with the devices that it would rather have comes before any without.
 std::optional<NodeId> choose_by_terms(const Ledger& ledger, Ranking& ranking, Policy& policy,
                                       const Ask& ask, NodeId usual);
 

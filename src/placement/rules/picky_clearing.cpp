@@ -20,10 +20,8 @@ std::vector<const Tally*> limits_of(const Terms& terms) {
   return tallies;
 }
 
-void count_in_rules(std::span<const Seat> seats, bool counts) {
-  for (const Seat& seat : seats) {
-    if (Terms* terms = seat.ask->terms) counts ? terms->apply(seat.node) : terms->undo(seat.node);
-  }
+void count_in_terms(Ledger& ledger, std::span<const Seat> seats, bool counts) {
+  for (const Seat& seat : seats) ledger.count_in_terms(seat, counts ? -1 : +1);
 }
 
 }  // namespace
@@ -131,7 +129,7 @@ std::optional<double> ClearingSearch::bid_by_rules(NodeId node, const Crew& crew
   const auto set_leaves = [&](Occupant& occupant, bool leaves) {
     occupant.leaves = leaves;
     for (const Seat* seat : occupant.seats) room_.add(*seat, leaves ? 1 : -1);
-    count_in_rules(tenancy_.of(occupant.job), !leaves);
+    count_in_terms(ledger_, tenancy_.of(occupant.job), !leaves);
   };
 
   for (auto occupant = occupants_.begin(); occupant != occupants_.end() && !fits(); ++occupant) {
@@ -149,7 +147,7 @@ std::optional<double> ClearingSearch::bid_by_rules(NodeId node, const Crew& crew
   for (const Occupant& occupant : occupants_) {
     if (!occupant.leaves) continue;
     total += occupant.price;
-    count_in_rules(tenancy_.of(occupant.job), true);
+    count_in_terms(ledger_, tenancy_.of(occupant.job), true);
   }
   return is_clear ? std::optional(total) : std::nullopt;
 }

@@ -65,7 +65,9 @@ bool NodePlacer::rules_admit_promise(JobId job) {
   for (std::size_t before = 0; left.size() != before;) {
     before = left.size();
     for (const Seat* seat : std::exchange(left, {})) {
-      admits(*seat->ask, seat->node) ? seat->ask->terms->apply(seat->node) : left.push_back(seat);
+      Terms& terms = *seat->ask->terms;
+      terms.rule_against(seat->node) == Obstacle::kNone ? terms.apply(seat->node)
+                                                        : left.push_back(seat);
     }
   }
   for (const Seat* seat : left) seat->ask->terms->apply(seat->node);

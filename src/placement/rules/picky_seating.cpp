@@ -12,6 +12,10 @@ namespace {
 /// Each attempt after the first begins with a crew that found no room.
 constexpr std::size_t kMostAttempts = 8;
 
+int fallbacks_of(const Ask& ask, NodeId node) {
+  return ask.terms ? ask.terms->fallbacks_on(node) : 0;
+}
+
 const Tally* founded_by(const Crew& crew) {
   return crew.ask->terms ? crew.ask->terms->founds() : nullptr;
 }
@@ -123,6 +127,7 @@ bool PickySeating::seat_workers(const Ask& ask, int workers, std::span<const Nod
       return false;
     }
     taken.push_back(take_seat(ledger_, best->node, ask, options_.policy));
+    best->fallbacks = fallbacks_of(ask, best->node);
     if (most_workers(ledger_, best->node, ask) == 0) {
       *best = open.back();
       open.pop_back();
@@ -149,7 +154,10 @@ std::vector<PickySeating::Offer> PickySeating::offers(const Ask& ask,
     const double its_cost =
         gang_.closeness.prefer == 0 ? -static_cast<double>(room) : cost(ask, node);
     Offer& offer = all.emplace_back();
-    offer = {.cost = its_cost, .dislike = -liking(ask, node), .node = node};
+    offer = {.fallbacks = fallbacks_of(ask, node),
+             .cost = its_cost,
+             .dislike = -liking(ask, node),
+             .node = node};
     offer.tilts =
         options_.policy == nullptr && ask.terms != nullptr && ask.terms->tilts_spread_on(node);
     if (!options_.gathers) continue;

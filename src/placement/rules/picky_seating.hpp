@@ -40,6 +40,8 @@ class PickySeating {
     /// A seat that its spread counts can close its domain, and so the nodes there that it does not
     /// count. Without a policy those are taken first, which closes nothing.
     bool tilts = false;
+    /// See `Terms::fallbacks_on`.
+    int fallbacks = 0;
     /// The level at which it joins the gang's first seat.
     int distance = 0;
     /// Minus the room in its domains of the second and first tiers.

@@ -39,14 +39,16 @@ std::vector<Label> labels_required_by(const Selector& selector) {
 
 class Rulebook::Pages {
  public:
-  explicit Pages(const Cluster& cluster) : cluster_(cluster) {}
+  explicit Pages(const Inventory& inventory)
+      : cluster_(inventory.cluster()), inventory_(inventory) {}
 
   const Ask& ask(const Ask& plain, const Request& request, const Shared<NodeSet>& nodes) {
     const std::vector<Preference>& preferred = request.constraint.preferred;
-    const auto [entry, is_new] = terms_.try_emplace({nodes, preferred, request.rules});
+    const auto [entry, is_new] =
+        terms_.try_emplace({nodes, preferred, request.rules, request.devices});
     Terms& terms = entry->second;
     if (is_new) {
-      terms = {nodes, preferred, request.rules};
+      terms = {nodes, preferred, request.rules, request.devices, &inventory_};
       if (terms.rules) compile(terms);
     }
     Ask& ask = asks_.try_emplace({plain.id, &terms}, plain).first->second;
@@ -216,7 +218,10 @@ class Rulebook::Pages {
   }
 
   const Cluster& cluster_;
-  absl::node_hash_map<std::tuple<Shared<NodeSet>, std::vector<Preference>, Shared<Rules>>, Terms>
+  const Inventory& inventory_;
+  absl::node_hash_map<
+      std::tuple<Shared<NodeSet>, std::vector<Preference>, Shared<Rules>, Shared<DeviceOrder>>,
+      Terms>
       terms_;
   absl::node_hash_map<std::pair<AskId, const Terms*>, Ask> asks_;
   absl::node_hash_map<std::tuple<std::vector<Selector>, Purpose, const Partition*>, Watch> watches_;
@@ -230,7 +235,7 @@ class Rulebook::Pages {
   Partition single_nodes_;
 };
 
-Rulebook::Rulebook(const Cluster& cluster) : pages_(std::make_unique<Pages>(cluster)) {}
+Rulebook::Rulebook(const Inventory& inventory) : pages_(std::make_unique<Pages>(inventory)) {}
 
 Rulebook::~Rulebook() = default;
 

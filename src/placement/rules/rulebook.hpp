@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "berth/placement/catalog.hpp"
+#include "berth/placement/devices/inventory.hpp"
 
 namespace berth {
 
@@ -10,8 +10,8 @@ namespace berth {
 /// whichever of the two comes first. It keeps all that it has compiled for as long as it lives.
 class Rulebook {
  public:
-  /// `cluster` must outlive the rulebook.
-  explicit Rulebook(const Cluster& cluster);
+  /// `inventory` must outlive the rulebook.
+  explicit Rulebook(const Inventory& inventory);
   ~Rulebook();
 
   /// `plain`, which is the catalog's ask for `request`, with the terms of the request. Equal

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "berth/placement/devices/inventory.hpp"
+#include "berth/placement/devices/matching.hpp"
+
 namespace berth {
 namespace {
 
@@ -51,7 +54,23 @@ Obstacle Terms::ban_on(NodeId node) const {
   return Obstacle::kNone;
 }
 
+std::optional<int> Terms::match_on(NodeId node) const {
+  const Cluster& cluster = inventory->cluster();
+  return count_fallbacks(*devices, {cluster, cluster[node].devices, inventory});
+}
+
+int Terms::fallbacks_on(NodeId node) const {
+  const auto has_alternatives = [](const auto& item) { return item.size() > 1; };
+  if (!devices || std::ranges::none_of(devices->items, has_alternatives)) return 0;
+  return match_on(node).value_or(0);
+}
+
 Obstacle Terms::obstacle_on(NodeId node) const {
+  const Obstacle rule = rule_against(node);
+  return rule == Obstacle::kNone && orders_devices() && !match_on(node) ? Obstacle::kDevices : rule;
+}
+
+Obstacle Terms::rule_against(NodeId node) const {
   if (const Obstacle ban = ban_on(node); ban != Obstacle::kNone) return ban;
   if (!has_partners_on(node)) return Obstacle::kAffinity;
   const auto is_even = [node](const Skew& skew) { return holds(skew, node); };

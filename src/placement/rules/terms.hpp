@@ -9,8 +9,10 @@
 
 namespace berth {
 
-/// What an ask says of single nodes, which cohorts cannot tell apart: its rules, its preferences,
-/// and a node set that has split no pools. The `Rulebook` makes and owns them.
+class Inventory;
+
+/// What an ask says of single nodes, which cohorts cannot tell apart: its rules, devices and
+/// preferences, and a node set that has split no pools. The `Rulebook` makes and owns them.
 ///
 /// A promise may be revoked, so affinity and spread must hold both with the promised seats and
 /// without them, as they must with kube-scheduler's nominated pods.
@@ -37,9 +39,14 @@ struct Terms {
   };
 
   /// Whether it may refuse a node. Another worker's anti-affinity can make it so at any time.
-  bool is_picky() const { return nodes || !bans.empty() || !partners.empty() || !skews.empty(); }
+  bool is_picky() const {
+    return nodes || !bans.empty() || !partners.empty() || !skews.empty() || orders_devices();
+  }
+  bool orders_devices() const { return devices && !devices->items.empty(); }
 
   Obstacle obstacle_on(NodeId node) const;
+  /// The same, whatever devices are free.
+  Obstacle rule_against(NodeId node) const;
   bool admits(NodeId node) const { return obstacle_on(node) == Obstacle::kNone; }
   void apply(NodeId node) { count(node, +1, +1); }
   void undo(NodeId node) { count(node, -1, -1); }
@@ -61,6 +68,8 @@ struct Terms {
   /// Whether one of its spreads counts the workers on that node.
   bool tilts_spread_on(NodeId node) const;
 
+  /// How far down its order's choices the worker would have to go there, or zero if it could not.
+  int fallbacks_on(NodeId node) const;
   /// By its preferences and leanings. With leanings, it changes as workers are seated.
   std::int64_t liking(NodeId node) const;
   /// No node is liked better.
@@ -69,6 +78,8 @@ struct Terms {
   Shared<NodeSet> nodes{};
   std::vector<Preference> preferred{};
   Shared<Rules> rules{};
+  Shared<DeviceOrder> devices{};
+  const Inventory* inventory = nullptr;
   std::vector<Ban> bans{};
   std::vector<const Tally*> partners{};
   bool is_own_partner = false;
@@ -81,6 +92,7 @@ struct Terms {
   void count(NodeId node, int all, int firm);
   Obstacle ban_on(NodeId node) const;
   bool has_no_partner() const;
+  std::optional<int> match_on(NodeId node) const;
 };
 
 inline bool is_picky(const Ask& ask) { return ask.terms != nullptr && ask.terms->is_picky(); }

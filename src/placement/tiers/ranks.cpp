@@ -55,7 +55,8 @@ void order_ranks(Ledger& ledger, const Network& network, Policy* policy, std::sp
   std::ranges::stable_sort(seats, {}, [&](const Seat& it) { return network.domain_of(it.node); });
   if (policy == nullptr) return;
   for_each_node(seats, [&](std::span<Seat> run) {
-    if (run.size() > 1 && run[0].share == kWholeGpu && ledger.chooser(run[0].node) != nullptr) {
+    if (run.size() > 1 && run[0].share == kWholeGpu && !run[0].outfit &&
+        ledger.chooser(run[0].node) != nullptr) {
       choose_together(ledger, *policy, run);
     }
   });

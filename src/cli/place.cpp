@@ -10,6 +10,7 @@
 #include "berth/cli/host.hpp"
 #include "berth/cli/nvidia_smi.hpp"
 #include "berth/cli/turn.hpp"
+#include "berth/formats/links_annotation.hpp"
 #include "berth/formats/message.hpp"
 #include "berth/formats/spelling.hpp"
 #include "berth/formats/topology.hpp"
@@ -79,20 +80,35 @@ std::string report(const GpuHost& host, const std::vector<GpuStatus>& gpus, Choo
   return json ? format_json(chosen) : format_text(chosen);
 }
 
-void print_topology(const PlaceFlags& flags) {
-  if (!flags.command.empty() || flags.wait) {
-    throw InputError("--print-topology chooses no GPUs; leave out --wait and any command");
+void print_links(const PlaceFlags& flags) {
+  if (flags.print_topology && flags.print_annotation) {
+    throw InputError(
+        "--print-topology and --print-annotation are two forms of one thing; give one");
   }
-  const std::chrono::seconds limit(flags.smi_timeout);
-  print_results(flags.topology.empty() ? topology_json(*ask_nvidia_smi(nullptr, limit).links)
-                                       : topology_json(read_topology(flags.topology)));
+  if (!flags.command.empty() || flags.wait) {
+    throw InputError(fmt::format("--print-{} chooses no GPUs; leave out --wait and any command",
+                                 flags.print_topology ? "topology" : "annotation"));
+  }
+  const auto [links, gpus] =
+      flags.topology.empty()
+          ? ask_nvidia_smi(nullptr, std::chrono::seconds(flags.smi_timeout))
+          : Inventory{std::make_shared<LinkGraph>(read_topology(flags.topology))};
+  if (flags.print_topology) {
+    print_results(topology_json(*links));
+    return;
+  }
+  std::vector<std::string> ids;
+  for (const GpuStatus& gpu : gpus) {
+    if (!flags.by_number) ids.push_back(gpu.uuid.empty() ? gpu.bus_id : gpu.uuid);
+  }
+  print_results(links_annotation(*links, ids) + '\n');
 }
 
 }  // namespace
 
 void run_place(const PlaceFlags& flags) {
-  if (flags.print_topology) {
-    print_topology(flags);
+  if (flags.print_topology || flags.print_annotation) {
+    print_links(flags);
     return;
   }
   if (flags.gpus == 0) throw InputError("--gpus is missing; say how many, as in --gpus 2");

@@ -17,6 +17,7 @@ struct PlaceFlags {
   bool json = false;
   bool quiet = false;
   bool print_topology = false;
+  bool print_annotation = false;
   std::vector<std::string> command{};
 };
 

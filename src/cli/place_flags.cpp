@@ -45,6 +45,8 @@ std::function<void()> declare_place(FlagSet& set) {
   set.toggle("--json", flags->json, "Print the choice as JSON");
   set.toggle("--quiet", flags->quiet, "Before a command, print only errors");
   set.toggle("--print-topology", flags->print_topology, "Print the links as JSON; choose nothing");
+  set.toggle("--print-annotation", flags->print_annotation,
+             "Print them as a Kubernetes node's berth/links");
   set.rest(flags->command);
   set.footer(help());
   return [flags] { run_place(*flags); };

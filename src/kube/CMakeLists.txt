@@ -20,6 +20,7 @@ berth_layer(kube
           serve/standings.cpp serve/start_mark.cpp serve/terrain.cpp serve/tracker.cpp
           serve/translator.cpp serve/vocabulary.cpp serve/volumes.cpp serve/wishes.cpp
           serve/writes.cpp
+          objects/hami.cpp objects/hami_node.cpp objects/node_links.cpp
   PUBLIC absl::flat_hash_map absl::flat_hash_set absl::function_ref absl::node_hash_map
          absl::node_hash_set berth::formats berth::live berth::os berth::queueing simdjson::simdjson
   PRIVATE absl::strings absl::time CURL::libcurl fmt::fmt

@@ -167,8 +167,7 @@ class Reasons(Feature):
         disk = {"name": "d", "iscsi": {"targetPortal": "disk.test", "lun": 0,
                                        "iqn": "iqn.2001-04.com.example:disk"}}
         causes = {
-            "ResourceClaim": {"resourceClaims": [{"name": "gpu", "resourceClaimName": "gpu"}]},
-            "nvidia.com/gpumem": {"resources": {"nvidia.com/gpumem": 3000}},
+            "volcano.sh/vgpu-number": {"resources": {"volcano.sh/vgpu-number": 1}},
             "gpu-fraction": marked("gpu-fraction", "0.5"),
             "iscsi": {"volumes": [disk]},
             "KAI": marked("pod-group-name", "g"),
@@ -178,7 +177,7 @@ class Reasons(Feature):
             "berth/gang-size": marked("berth/gang", "g"),
             "many": {"annotations": {"berth/gang": "h", "berth/gang-size": "many"}},
             "pod-group-total-count": {"labels": {"kueue.x-k8s.io/pod-group-name": "g"}}}
-        self.add(node("n1", resources={"nvidia.com/gpumem": 80000}),
+        self.add(node("n1", resources={"volcano.sh/vgpu-number": 80}),
                  *(pod(f"p{i}", **cause) for i, cause in enumerate(causes.values())))
         self.berth()
         for i, words in enumerate(causes):

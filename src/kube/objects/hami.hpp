@@ -27,11 +27,13 @@ struct HamiGpu {
   int numa = 0;
   /// It is healthy, not cordoned, and in a mode that berth implements.
   bool is_usable = false;
+  std::string mode = "hami-core";
 
   bool operator==(const HamiGpu&) const = default;
 };
 
 struct HamiNode {
+  /// By index, or else by UUID: the plugin lists them in another order each time.
   std::vector<HamiGpu> gpus{};
   /// Row by row in the order of `gpus`, or empty.
   std::vector<int> scores{};
@@ -60,6 +62,9 @@ struct HamiContainer {
   std::optional<std::int64_t> memory_mib{};
   std::optional<std::int64_t> memory_percent{};
   std::optional<std::int64_t> cores{};
+  /// An init container that runs on beside the others. Any other ends before the next starts, and
+  /// HAMi gives its shares again to the pod's later containers.
+  bool is_sidecar = false;
 
   /// With HAMi's defaults: all the memory unless less is asked, and then all the cores too.
   HamiShare share_of(const HamiGpu& gpu) const;
@@ -76,15 +81,19 @@ struct HamiRequest {
   std::vector<std::string> shunned_uuids{};
   /// Each container's GPUs are to be on one NUMA node.
   bool binds_numa = false;
+  /// Those in which a GPU may be. Empty for any.
+  std::vector<std::string> modes{};
 
   /// It asks for memory, cores or certain GPUs, which only HAMi can give.
   bool needs_hami() const;
-  /// By its type and UUID.
+  /// An init container asks for GPUs, which a plugin of before 2.9 cannot give it.
+  bool needs_init_slots() const;
+  /// By its type, UUID and mode.
   bool accepts(const HamiGpu& gpu) const;
   auto operator<=>(const HamiRequest&) const = default;
 };
 
-/// Whether no other container may use the GPU beside this share.
+/// Whether the GPU has room for this share, and then for no other.
 bool is_exclusive(const HamiShare& share, const HamiGpu& gpu);
 
 /// By container.
@@ -96,6 +105,21 @@ std::vector<std::pair<std::string, std::string>> hami_annotations(const HamiRequ
                                                                   const HamiShares& shares,
                                                                   std::string_view node,
                                                                   bool has_init_slots, Time now);
+
+/// Joins a pod's containers with its annotations, and notes in `meta` what berth cannot honour.
+HamiRequest read_hami_request(std::vector<HamiContainer> containers, const LabelSet& annotations,
+                              Meta& meta);
+
+/// What a bound pod holds, as HAMi counts it. Each share takes one slot. Until the pod runs, it
+/// holds of each GPU the most that its containers need at any one time; then only what those that
+/// still run were given.
+std::vector<HamiShare> read_hami_shares(const LabelSet& annotations, const HamiRequest& request,
+                                        bool is_running);
+
+/// The parts of a comma-separated list, trimmed, and without the empty ones.
+std::vector<std::string> read_hami_list(std::string_view text);
+/// As Go's `ParseBool` has it.
+bool is_hami_true(std::string_view text);
 
 inline constexpr std::string_view kHamiLock = "hami.io/mutex.lock";
 

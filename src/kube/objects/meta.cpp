@@ -9,15 +9,13 @@
 namespace berth::kube {
 namespace {
 
-bool lasts(std::string_view key) {
-  return key.starts_with("berth/") || key.starts_with("hami.io/");
-}
+bool lasts(std::string_view key) { return key.starts_with("berth/"); }
 
 bool bears_on_scheduling(std::string_view key) {
   static constexpr auto kFamilies = std::to_array<std::string_view>(
       {"scheduling.", "volcano.sh/", "kueue.x-k8s.io/", "nvidia.com/", "gpu-", "pod-group",
        "gang.scheduling.", "yunikorn.apache.org/task-group-name", "batch.kubernetes.io/", "volume.",
-       "pv.kubernetes.io/"});
+       "pv.kubernetes.io/", "hami.io/"});
   return lasts(key) || std::ranges::any_of(kFamilies, [&](std::string_view family) {
            return key.starts_with(family);
          });

@@ -64,7 +64,7 @@ struct Condition {
 
 Condition read_condition(const Json& json);
 
-/// berth's own annotations and HAMi's, which pods and nodes keep for their driver.
+/// berth's own annotations, which pods and nodes keep for their driver.
 LabelSet lasting_annotations(const LabelSet& annotations);
 
 }  // namespace berth::kube

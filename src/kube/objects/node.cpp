@@ -57,7 +57,8 @@ Effect read_effect(const Json& json) {
 
 bool Node::schedules_like(const Node& other) const {
   return labels == other.labels && taints == other.taints && allocatable == other.allocatable &&
-         cordoned == other.cordoned && is_run_by_hami() == other.is_run_by_hami() &&
+         cordoned == other.cordoned && hami == other.hami &&
+         annotations.find(kNodeLinks) == other.annotations.find(kNodeLinks) &&
          meta.name == other.meta.name && meta.problem == other.meta.problem;
 }
 
@@ -70,6 +71,12 @@ void read_object(const Json& json, Node& node) {
   });
   node.labels = std::move(marks.labels);
   node.annotations = lasting_annotations(marks.annotations);
+  node.hami = read_hami_node(marks.annotations);
+  node.hami_lock = read_hami_lock(marks.annotations);
+  // The annotation outlives the plugin, but the kubelet stops offering its slots.
+  if (node.hami && node.allocatable.of(kNvidiaGpu) == 0) {
+    for (HamiGpu& gpu : node.hami->gpus) gpu.is_usable = false;
+  }
 }
 
 void read_object(const Json& json, Namespace& ns) {

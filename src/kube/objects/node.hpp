@@ -9,6 +9,9 @@
 
 namespace berth::kube {
 
+/// An annotation or label of a node. See node_links.hpp.
+inline constexpr std::string_view kNodeLinks = "berth/links";
+
 enum class Effect : std::uint8_t { kNoSchedule, kPreferNoSchedule, kNoExecute };
 
 std::string_view name_of(Effect effect);
@@ -43,8 +46,6 @@ struct Node {
 
   /// Whether no filter can tell them apart, as after most updates, which are heartbeats.
   bool schedules_like(const Node& other) const;
-  /// Then its allocatable GPUs are slots, and a pod cannot start without HAMi's annotations.
-  bool is_run_by_hami() const { return annotations.has("hami.io/node-nvidia-register"); }
 };
 
 struct Namespace {

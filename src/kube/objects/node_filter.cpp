@@ -24,10 +24,6 @@ bool is_cordoned_off(const NodeFilter& filter, const Node& node) {
   return node.cordoned && !tolerated(filter, cordon);
 }
 
-bool needs_hami(const NodeFilter& filter, const Node& node) {
-  return filter.wants_nvidia_gpus && node.is_run_by_hami();
-}
-
 NodePreference read_preference(const Json& json) {
   NodePreference preference;
   json.fields([&](std::string_view key, const Json& value) {
@@ -60,11 +56,10 @@ bool NodeFilter::tolerates_taints(const Node& node) const {
 
 bool NodeFilter::allows(const Node& node) const {
   return node.meta.problem.empty() && !is_cordoned_off(*this, node) && tolerates_taints(node) &&
-         matches_labels(node) && !needs_hami(*this, node);
+         matches_labels(node);
 }
 
 std::optional<std::string> NodeFilter::refusal(const Node& node) const {
-  if (allows(node)) return std::nullopt;
   if (!node.meta.problem.empty()) return "cannot be read: " + node.meta.problem;
   if (is_cordoned_off(*this, node)) return "is cordoned";
   if (const Taint* taint = forbidding_taint(*this, node)) {
@@ -76,7 +71,7 @@ std::optional<std::string> NodeFilter::refusal(const Node& node) const {
   if (affinity && !matches_labels(node)) {
     return "is outside the pod's node affinity: " + describe(*affinity);
   }
-  return "shares its GPUs through HAMi, which berth does not implement";
+  return std::nullopt;
 }
 
 std::int64_t NodeFilter::score(const Node& node) const {

@@ -39,7 +39,6 @@ struct NodeFilter {
   std::optional<NodeSelector> affinity{};
   std::vector<NodePreference> preferences{};
   std::vector<Toleration> tolerations{};
-  bool wants_nvidia_gpus = false;
 
   /// Allocates nothing.
   bool allows(const Node& node) const;

@@ -25,7 +25,8 @@ struct ListedGpu {
 };
 
 /// Takes a node's links from its annotation `berth/links`, or else from HAMi's scores, or else from
-/// the built-in machine that it is. Nodes that are alike share one graph.
+/// the built-in machine that it is. docs/links.md has the rules. Nodes that are alike share one
+/// graph.
 class NodeLinks {
  public:
   NodeLinks();

@@ -11,14 +11,26 @@
 namespace berth::kube {
 namespace {
 
-/// The beginnings of the resources of HAMi and of Volcano's two ways of sharing a GPU.
-constexpr auto kSharingResources = std::to_array<std::string_view>(
-    {"nvidia.com/gpumem", "nvidia.com/gpucores", "volcano.sh/vgpu-", "volcano.sh/gpu-"});
+/// The beginnings and ends of resources whose device plugins wait to be told a device by their own
+/// scheduler: Volcano's two ways of sharing a GPU, and HAMi's for other makers.
+constexpr auto kSharingResources =
+    std::to_array<std::pair<std::string_view, std::string_view>>({{"volcano.sh/vgpu-", ""},
+                                                                  {"volcano.sh/gpu-", ""},
+                                                                  {"amd.com/gpu", "mem"},
+                                                                  {"amd.com/gpu", "cores"},
+                                                                  {"cambricon.com/vmlu", ""},
+                                                                  {"cambricon.com/mlu.smlu.", ""},
+                                                                  {"huawei.com/Ascend", "-memory"},
+                                                                  {"huawei.com/Ascend", "-core"},
+                                                                  {"hygon.com/", "cunum"},
+                                                                  {"iluvatar.ai/", "vgpu"},
+                                                                  {"kunlunxin.com/vxpu", ""},
+                                                                  {"metax-tech.com/sgpu", ""},
+                                                                  {"mthreads.com/vgpu", ""}});
 
-/// KAI's shares, and HAMi's choice of device.
-constexpr auto kDeviceAnnotations = std::to_array<std::string_view>(
-    {"gpu-fraction", "gpu-memory", "nvidia.com/use-gputype", "nvidia.com/nouse-gputype",
-     "nvidia.com/use-gpuuuid", "nvidia.com/nouse-gpuuuid"});
+/// KAI's.
+constexpr auto kSharingAnnotations =
+    std::to_array<std::string_view>({"gpu-fraction", "gpu-memory"});
 
 /// Disks named in the pod itself. Kubernetes keeps their users apart, or counts them against a
 /// node's limit.
@@ -28,6 +40,78 @@ constexpr auto kInlineDisks = std::to_array<std::string_view>(
 
 /// Each may take a table of all the nodes. Pods have a handful.
 constexpr std::size_t kMostTerms = 64;
+
+/// Joins the ResourceClaims that a pod's spec wants with those that its status says were made.
+class DeviceClaimsReader {
+ public:
+  void read_wanted(const Json& json) {
+    json.items([&](const Json& item) {
+      const Entry& entry = wanted_.emplace_back(read_entry(item));
+      if (entry.claim.empty() == entry.from.empty()) {
+        item.note("needs either a resourceClaimName or a resourceClaimTemplateName");
+      }
+    });
+  }
+
+  void read_made(const Json& json) { made_ = json.list(read_entry); }
+
+  /// kube-scheduler makes one claim for the extended resources that DRA provides on a pod's node.
+  void read_extended(const Json& json) {
+    const auto mapping = [&](const Json& item) {
+      item.field("resourceName", [&](const Json& name) { resources_.push_back(name.text()); });
+    };
+    json.fields([&](std::string_view key, const Json& value) {
+      if (key == "resourceClaimName") extended_ = value.text();
+      if (key == "requestMappings") value.items(mapping);
+    });
+  }
+
+  bool stands_for(std::string_view resource) const {
+    return std::ranges::count(resources_, resource) > 0;
+  }
+
+  /// Until the pod is bound, a claim for its extended resources is only what an attempt has left.
+  std::vector<DeviceClaimUse> uses(bool is_bound) const {
+    std::vector<DeviceClaimUse> all;
+    const auto add = [&](std::string_view claim, std::string_view from) {
+      if (!claim.empty() && std::ranges::count(all, claim, &DeviceClaimUse::name) > 0) return;
+      all.push_back({std::string(claim), std::string(from)});
+    };
+    for (const auto& [name, claim, from] : wanted_) {
+      const auto made = std::ranges::find(made_, name, &Entry::name);
+      if (from.empty() || made == made_.end()) {
+        add(claim, from);
+      } else if (!made->claim.empty()) {
+        add(made->claim, from);
+      }
+    }
+    if (is_bound && !extended_.empty()) add(extended_, "");
+    return all;
+  }
+
+ private:
+  struct Entry {
+    /// Within the pod.
+    std::string_view name{};
+    std::string_view claim{};
+    std::string_view from{};
+  };
+
+  static Entry read_entry(const Json& json) {
+    Entry entry;
+    json.fields([&](std::string_view key, const Json& value) {
+      if (key == "name") entry.name = value.text();
+      if (key == "resourceClaimName") entry.claim = value.text();
+      if (key == "resourceClaimTemplateName") entry.from = value.text();
+    });
+    return entry;
+  }
+
+  std::vector<Entry> wanted_;
+  std::vector<Entry> made_;
+  std::string_view extended_;
+  std::vector<std::string_view> resources_;
+};
 
 /// The parts of one pod, until all its fields have come.
 class PodReader {
@@ -49,8 +133,7 @@ class PodReader {
     for (ClaimUse& claim : pod_.claims) {
       if (claim.ephemeral) claim.name.insert(0, pod_.meta.name + '-');
     }
-    pod_.request = pools.requests.share(request_.request());
-    note_device_wishes();
+    finish_request(pools);
     pod_.membership = pools.memberships.share(read_membership(marks_, pod_.meta));
     pod_.rank = read_rank(marks_, pod_.meta);
 
@@ -63,7 +146,6 @@ class PodReader {
                                  terms, kMostTerms));
     }
     pod_.rules = pools.rules.share(std::move(rules));
-    filter_.wants_nvidia_gpus = pod_.request->of(kNvidiaGpu) > 0;
     pod_.filter = pools.filters.share(std::move(filter_));
     terms_.controller = std::move(marks_.controller);
     pod_.terms = pools.terms.share(std::move(terms_));
@@ -90,10 +172,7 @@ class PodReader {
     if (key == "workloadRef" || key == "schedulingGroup") {
       pod_.meta.note(unspoken_dialect(fmt::format("Kubernetes itself (spec.{})", key)));
     }
-    if (key != "resourceClaims") return;
-    value.items([](const Json& claim) {
-      claim.note("asks for a device by a ResourceClaim, which berth does not implement");
-    });
+    if (key == "resourceClaims") claims_.read_wanted(value);
   }
 
   void gate(const Json& json) {
@@ -131,6 +210,8 @@ class PodReader {
   void status(std::string_view key, const Json& value) {
     request_.read_status_field(key, value);
     if (key == "nominatedNodeName") pod_.nominated_node = value.text();
+    if (key == "resourceClaimStatuses") claims_.read_made(value);
+    if (key == "extendedResourceClaimStatus") claims_.read_extended(value);
     if (key == "startTime") pod_.started = value.time();
     if (key == "conditions") value.items([&](const Json& item) { heed(read_condition(item)); });
     if (key != "phase") return;
@@ -152,18 +233,48 @@ class PodReader {
     }
   }
 
-  void note_device_wishes() {
+  void note_other_sharing() {
     const auto note = [&](std::string_view how) {
       pod_.meta.note(fmt::format(
-          "the pod asks for a share or choice of GPU by {}, which berth does not implement", how));
+          "the pod asks for a share of a GPU by {}, which berth does not implement", how));
     };
     for (const auto& [resource, amount] : pod_.request->entries) {
-      for (const std::string_view family : kSharingResources) {
-        if (resource.starts_with(family)) note(resource);
+      if (resource.find('/') == std::string::npos) continue;
+      for (const auto& [start, end] : kSharingResources) {
+        if (resource.starts_with(start) && resource.ends_with(end)) note(resource);
       }
     }
-    for (const std::string_view key : kDeviceAnnotations) {
+    for (const std::string_view key : kSharingAnnotations) {
       if (marks_.annotations.has(key)) note(key);
+    }
+  }
+
+  void finish_request(PodPools& pools) {
+    const bool is_bound = !pod_.node.empty();
+    Amounts request = request_.request();
+    std::vector<HamiContainer> containers = request_.hami_containers(pod_.meta);
+    pod_.device_claims = claims_.uses(is_bound);
+    // Otherwise its devices would count twice.
+    if (is_bound) {
+      std::erase_if(request.entries,
+                    [&](const auto& one) { return claims_.stands_for(one.first); });
+      if (claims_.stands_for(kNvidiaGpu)) containers.clear();
+    }
+    pod_.request = pools.requests.share(std::move(request));
+    note_other_sharing();
+
+    pod_.hami =
+        pools.hami.share(read_hami_request(std::move(containers), marks_.annotations, pod_.meta));
+    if (is_bound) {
+      pod_.hami_shares =
+          read_hami_shares(marks_.annotations, *pod_.hami, pod_.phase == Pod::Phase::kRunning);
+    }
+    // HAMi's webhook refuses such a pod too.
+    if (const auto name = request_.privileged_container(); name && pod_.hami->needs_hami()) {
+      pod_.meta.note(fmt::format(
+          "the container {} is privileged and would see every GPU, so HAMi cannot keep the pod to "
+          "its share; take away the privilege, or ask only for {}",
+          *name, kNvidiaGpu));
     }
   }
 
@@ -174,6 +285,7 @@ class PodReader {
   Verdict verdict_;
   RequestReader request_;
   RulesReader rules_;
+  DeviceClaimsReader claims_;
 };
 
 }  // namespace

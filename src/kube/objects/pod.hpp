@@ -78,7 +78,8 @@ struct Pod {
   /// Each claim once, and without those that the pod's status says it does not need.
   std::vector<DeviceClaimUse> device_claims{};
   Shared<HamiRequest> hami{};
-  /// What a scheduler has given it under HAMi. Empty until it is bound.
+  /// What a scheduler has given it under HAMi. Empty until it is bound, and it may shrink once
+  /// the pod runs. See `read_hami_shares`.
   std::vector<HamiShare> hami_shares{};
   /// Empty until it is bound.
   std::string node{};

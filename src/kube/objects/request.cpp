@@ -2,10 +2,27 @@
 
 #include <algorithm>
 
+#include <fmt/format.h>
+
 #include "berth/kube/objects/json.hpp"
+#include "berth/model/cluster.hpp"
 
 namespace berth::kube {
 namespace {
+
+/// These are of each GPU that a container has, and no node offers them as such.
+constexpr std::string_view kHamiMemory = "nvidia.com/gpumem";
+constexpr std::string_view kHamiMemoryPercent = "nvidia.com/gpumem-percentage";
+constexpr std::string_view kHamiCores = "nvidia.com/gpucores";
+/// It ranks the users of one GPU, and is no amount.
+constexpr std::string_view kHamiPriority = "nvidia.com/priority";
+
+/// 16 TiB. Whoever asks for more has given bytes, as in "12Gi".
+constexpr std::int64_t kMostHamiMebibytes = std::int64_t{1} << 24;
+
+bool is_hami_measure(std::string_view resource) {
+  return resource == kHamiMemory || resource == kHamiMemoryPercent || resource == kHamiCores;
+}
 
 bool is_huge_pages(std::string_view resource) { return resource.starts_with("hugepages-"); }
 
@@ -45,6 +62,9 @@ RequestReader::Container RequestReader::read_container(const Json& json) {
     if (key == "name") container.name = value.text();
     if (key == "ports") container.ports = value.list(read_port);
     if (key == "restartPolicy") container.restarts = value.text() == "Always";
+    if (key == "securityContext") {
+      value.field("privileged", [&](const Json& flag) { container.is_privileged = flag.flag(); });
+    }
     if (key != "resources") return;
     // The API server does the same, but a manifest has not been through it.
     Stated stated = read_stated(value);
@@ -119,8 +139,61 @@ Amounts RequestReader::request() const {
   total[kPodSlots] = {1000};
 
   Amounts amounts = total.rounded(kMaxAmount + 1);
-  std::erase_if(amounts.entries, [](const auto& entry) { return entry.second == 0; });
+  std::erase_if(amounts.entries, [](const auto& entry) {
+    return entry.second == 0 || is_hami_measure(entry.first) || entry.first == kHamiPriority;
+  });
   return amounts;
+}
+
+HamiContainer RequestReader::for_hami(const Container& container, bool is_init, Meta& meta) {
+  HamiContainer asked{.is_init = is_init, .is_sidecar = is_init && container.restarts};
+  for (const auto& entry : container.requests) {
+    const std::string_view resource = entry.first;
+    const Quantity::Wide amount = entry.second.whole();
+    const auto up_to = [&](std::int64_t most, std::string_view remedy) {
+      if (amount <= most) return static_cast<std::int64_t>(amount);
+      meta.note(fmt::format("the container {} asks for more than {} of {}; {}", container.name,
+                            most, resource, remedy));
+      return most;
+    };
+    if (resource == kNvidiaGpu) {
+      asked.gpus = static_cast<std::int64_t>(std::min<Quantity::Wide>(amount, kMaxGpusPerNode + 1));
+    }
+    if (!is_hami_measure(resource)) continue;
+    if (!container.requests.has(kNvidiaGpu)) {
+      // HAMi's webhook would add the count, but a scheduler cannot.
+      meta.note(fmt::format("the container {} asks for {} but for no GPU; add {}: 1 to its limits",
+                            container.name, resource, kNvidiaGpu));
+    }
+    if (resource == kHamiMemory) {
+      asked.memory_mib = up_to(kMostHamiMebibytes, "give a number of MiB, without a unit");
+    } else {
+      (resource == kHamiCores ? asked.cores : asked.memory_percent) =
+          up_to(100, "give a percentage of each GPU");
+    }
+  }
+  if (asked.gpus > 0) return asked;
+  return {.is_init = asked.is_init, .is_sidecar = asked.is_sidecar};
+}
+
+std::vector<HamiContainer> RequestReader::hami_containers(Meta& meta) const {
+  const auto asks = [&](const Container& one) { return for_hami(one, false, meta).gpus > 0; };
+  std::vector<HamiContainer> all;
+  if (std::ranges::none_of(init_containers_, asks) && std::ranges::none_of(containers_, asks)) {
+    return all;
+  }
+  all.reserve(init_containers_.size() + containers_.size());
+  for (const Container& one : init_containers_) all.push_back(for_hami(one, true, meta));
+  for (const Container& one : containers_) all.push_back(for_hami(one, false, meta));
+  return all;
+}
+
+std::optional<std::string_view> RequestReader::privileged_container() const {
+  for (const auto* list : {&init_containers_, &containers_}) {
+    const auto found = std::ranges::find_if(*list, &Container::is_privileged);
+    if (found != list->end()) return found->name;
+  }
+  return std::nullopt;
 }
 
 std::vector<HostPort> RequestReader::host_ports() const {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "berth/kube/objects/amounts.hpp"
+#include "berth/kube/objects/hami.hpp"
 #include "berth/kube/objects/pod_rules.hpp"
 
 namespace berth::kube {
@@ -20,8 +21,12 @@ class RequestReader {
   /// The node has refused a resize for good, so what the spec now asks does not count.
   void resize_is_infeasible() { infeasible_ = true; }
 
-  /// With its slot among the node's pods, and without zeros.
+  /// With its slot among the node's pods, and without zeros or the measures of HAMi's shares.
   Amounts request() const;
+  /// Empty if none asks for a GPU. Notes in `meta` what HAMi could not give.
+  std::vector<HamiContainer> hami_containers(Meta& meta) const;
+  /// The name of one, if it has any.
+  std::optional<std::string_view> privileged_container() const;
   std::vector<HostPort> host_ports() const;
 
  private:
@@ -38,6 +43,7 @@ class RequestReader {
     ResourceList requests{};
     std::vector<Port> ports{};
     bool restarts = false;
+    bool is_privileged = false;
   };
   struct Status {
     std::string_view name{};
@@ -49,6 +55,7 @@ class RequestReader {
   static Port read_port(const Json& json);
   static Container read_container(const Json& json);
   static Status read_status(const Json& json);
+  static HamiContainer for_hami(const Container& container, bool is_init, Meta& meta);
 
   ResourceList while_running(const Container& container) const;
 

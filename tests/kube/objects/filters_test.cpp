@@ -58,18 +58,12 @@ TEST(NodeFilters, NeedEveryHardTaintTolerated) {
             "has the taint k=5:NoExecute, which the pod does not tolerate");
 }
 
-TEST(NodeFilters, KeepOffCordonedUnreadableAndHamiNodes) {
+TEST(NodeFilters, KeepOffCordonedAndUnreadableNodes) {
   const Node cordoned = node_of("", "'unschedulable': true");
   EXPECT_EQ(pod_of("").filter->refusal(cordoned), "is cordoned");
   EXPECT_TRUE(pod_of("'tolerations': [{'operator': 'Exists'}]").filter->allows(cordoned));
   EXPECT_THAT(pod_of("").filter->refusal(node_of("", "'taints': 1")),
               Optional(HasSubstr("spec.taints is not a list")));
-  const auto hami = parse<Node>(
-      "{'metadata': {'name': 'n1', 'annotations': {'hami.io/node-nvidia-register': '[]'}}}");
-  EXPECT_TRUE(pod_of("").filter->allows(hami));
-  EXPECT_THAT(pod_of("'overhead': {'nvidia.com/gpu': 1}").filter->refusal(hami),
-              Optional(HasSubstr("HAMi")));
-  EXPECT_FALSE(hami.schedules_like(node_of("")));
   EXPECT_FALSE(cordoned.schedules_like(node_of("")));
   EXPECT_TRUE(parse<Node>("{'metadata': {'name': 'n1', 'resourceVersion': '9'}}")
                   .schedules_like(node_of("")));

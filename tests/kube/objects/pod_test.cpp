@@ -123,8 +123,8 @@ TEST(Pods, SayWhatHoldsThemAndStillTakeTheirRoom) {
   const std::string required = "'requiredDuringSchedulingIgnoredDuringExecution'";
   const std::vector<std::pair<std::string, std::string>> cases{
       {"'schedulingGates': [{'name': 'a'}, {'name': 'b'}]", "scheduling gate a and b"},
-      {"'resourceClaims': [{'name': 'gpu'}]", "spec.resourceClaims[0] asks for a device"},
-      {"'overhead': {'nvidia.com/gpumem': '3k'}", "GPU by nvidia.com/gpumem"},
+      {"'resourceClaims': [{'name': 'gpu'}]", "spec.resourceClaims[0] needs either"},
+      {"'overhead': {'hygon.com/dcunum': 1}", "GPU by hygon.com/dcunum"},
       {"'overhead': {'volcano.sh/vgpu-number': 1}", "GPU by volcano.sh/vgpu-number"},
       {"'overhead': {'memory': '16GB'}",
        "spec.overhead.memory is \"16GB\", which is not an amount"},
@@ -181,6 +181,36 @@ TEST(Pods, ShareWhatTheyHaveInCommonEvenAfterTheirReader) {
   EXPECT_EQ(pods[0].labels, pods[2].labels);
   EXPECT_EQ(pods[0].filter, pods[2].filter);
   EXPECT_EQ(*pods[0].annotations, LabelSet({LabelSet::Entry("berth/note", "kept")}));
+}
+
+TEST(Pods, JoinTheirDeviceClaimsWithThoseMadeForThem) {
+  const std::string spec =
+      "'resourceClaims': [{'name': 'a', 'resourceClaimName': 'shared'}, "
+      "{'name': 'b', 'resourceClaimName': 'shared'}, {'name': 'c', 'resourceClaimTemplateName': "
+      "'t'}, "
+      "{'name': 'd', 'resourceClaimTemplateName': 't'}]";
+  using Use = DeviceClaimUse;
+  EXPECT_EQ(pod_of(spec).hold(), std::nullopt);
+  EXPECT_THAT(pod_of(spec).device_claims, ElementsAre(Use{"shared"}, Use{"", "t"}, Use{"", "t"}));
+  EXPECT_THAT(
+      pod_of(spec, "",
+             "'resourceClaimStatuses': [{'name': 'd', 'resourceClaimName': 'p-d'}, {'name': 'c'}]")
+          .device_claims,
+      ElementsAre(Use{"shared"}, Use{"p-d", "t"}));
+}
+
+TEST(Pods, CountAnExtendedResourceOnceWhenAClaimProvidesIt) {
+  const std::string spec = "'containers': [{'resources': {'limits': {'nvidia.com/gpu': 2}}}]";
+  const std::string status =
+      "'extendedResourceClaimStatus': {'resourceClaimName': 'made', 'requestMappings': "
+      "[{'resourceName': 'nvidia.com/gpu'}]}";
+  const Pod bound = pod_of(spec + ", 'nodeName': 'n'", "", status);
+  EXPECT_THAT(bound.device_claims, ElementsAre(DeviceClaimUse{"made"}));
+  EXPECT_EQ(bound.request->of(kNvidiaGpu), 0);
+  EXPECT_THAT(bound.hami->containers, IsEmpty());
+  const Pod waiting = pod_of(spec, "", status);
+  EXPECT_THAT(waiting.device_claims, IsEmpty());
+  EXPECT_EQ(waiting.request->of(kNvidiaGpu), 2);
 }
 
 TEST(Pods, KnowWhereTheyStand) {

@@ -222,5 +222,18 @@ TEST_F(Place, PrintsATopologyThatItReadsBack) {
   expect_refused("--print-topology -- true", 2, "chooses no GPUs");
 }
 
+TEST_F(Place, PrintsANodesAnnotationOnOneLine) {
+  const std::string links = R"({"links":[["X","PHB","NV4","PHB"],)";
+  const std::string text = run("--print-annotation").out;
+  EXPECT_THAT(text, StartsWith("v1;GPU-a0,GPU-a1,GPU-a2,GPU-a3;" + links));
+  EXPECT_EQ(text.find_first_of(" \n"), text.size() - 1);
+  EXPECT_THAT(run("--print-annotation --by-number").out, StartsWith("v1;;" + links));
+  folder.write("pair.json", "[[0, 112.5], [112.5, 0]]");
+  EXPECT_THAT(run("--print-annotation --topology pair.json").out,
+              StartsWith(R"(v1;;{"bandwidth":[[0,112.5],[112.5,0]],)"));
+  expect_refused("--print-annotation --wait", 2, "--print-annotation chooses no GPUs");
+  expect_refused("--print-annotation --print-topology", 2, "give one");
+}
+
 }  // namespace
 }  // namespace berth

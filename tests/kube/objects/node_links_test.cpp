@@ -81,7 +81,7 @@ TEST(NodeLinks, FollowEachGpuHoweverItIsNamedAndListed) {
     std::iota(order.begin(), order.end(), 0);
     for (int& gpu : order) std::swap(gpu, order[dice.below(whole.gpus)]);
     const int known = 1 + dice.below(7);
-    const std::array ids{cards.uuids, cards.smi_buses, {}};
+    const std::array ids{cards.uuids, cards.smi_buses, std::vector<std::string>{}};
     const Node node =
         linked_as(links_annotation(whole, ids.at(known == kByUuid ? 0 : dice.below(3))));
     std::vector<ListedGpu> gpus = cards.listed(order, known);

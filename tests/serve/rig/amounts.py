@@ -8,6 +8,8 @@ from fractions import Fraction
 UNITS = {"": 1, "n": Fraction(1, 10**9), "u": Fraction(1, 10**6), "m": Fraction(1, 1000),
          **{unit: 1000**power for power, unit in enumerate("kMGTPE", 1)},
          **{unit + "i": 1024**power for power, unit in enumerate("KMGTPE", 1)}}
+# HAMi's. No node offers them, and hami.py checks them.
+OF_EACH_GPU = ("nvidia.com/gpumem", "nvidia.com/gpumem-percentage", "nvidia.com/gpucores")
 
 
 @functools.cache
@@ -26,7 +28,8 @@ def allocatable(node):
 
 def request(pod):
     def asked(part):
-        return parse(part.get("resources", {}).get("requests"))
+        return parse({name: text for name, text in part.get("resources", {}).get("requests", {})
+                      .items() if name not in OF_EACH_GPU})
 
     spec = pod["spec"]
     sidecars, peak = Counter(), Counter()

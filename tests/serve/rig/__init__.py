@@ -18,6 +18,7 @@ Run a file with Debian's Python, from the repository's root. It reads these vari
 
     BERTH_PROGRAM        the program; build/release/bin/berth by default
     BERTH_SHARED_PLANE   a folder in which scripts/control-plane runs; otherwise it starts its own
+    BERTH_PLANES         a folder for the control planes that CTest's tests take turns on
     BERTH_DATA           the folder that holds crds/; ../shared/data by default
     BERTH_SEED           of the random tests; 1 by default
     BERTH_LENGTH         they run so many times as long

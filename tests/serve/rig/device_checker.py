@@ -80,7 +80,7 @@ class Replay:
                   for uid, name in consumers_in(before).items()
                   if uid in self._running[key] and uid not in consumers_in(claim)]
         if is_allocated(claim) and not is_allocated(before):
-            faults += self._allocation_faults(before, claim)
+            faults += self._allocation_faults(claim if change.is_listed else before, claim)
         self.found += [f"the claim {key[1]} {fault}" for fault in faults]
 
     def _allocation_faults(self, before, claim):

@@ -15,6 +15,15 @@ def binds(pod=r"[^/]+"):
     return rf"^POST .*/pods/{pod}/binding"
 
 
+def finalizers(claim=r"[^/]+"):
+    return rf"^PATCH .*/resourceclaims/{claim}(\?|$)"
+
+
+def allocations(claim=r"[^/]+"):
+    """And their undoing."""
+    return rf"^PATCH .*/resourceclaims/{claim}/status"
+
+
 def lists(kind=r"\w+"):
     return rf"^GET .*/{kind}\?(?!.*watch=).*limit="
 

@@ -17,6 +17,8 @@ class Change(NamedTuple):
     version: int
     is_gone: bool
     thing: dict
+    # It comes from a list, and may stand for several.
+    is_listed: bool = False
 
 
 def version_of(thing):
@@ -59,8 +61,8 @@ class History:
                     socket.socket.shutdown(self._socket, socket.SHUT_RDWR)
             self._thread.join(0.05)
 
-    def _note(self, version, is_gone, thing):
-        self.changes.append(Change(version, is_gone, thing))
+    def _note(self, version, is_gone, thing, is_listed=False):
+        self.changes.append(Change(version, is_gone, thing, is_listed))
         if is_gone:
             del self.now[uid_of(thing)]
         else:
@@ -75,7 +77,7 @@ class History:
         for thing in sorted(listed["items"], key=version_of):
             known = self.now.get(uid_of(thing))
             if not known or version_of(known) != version_of(thing):
-                self._note(version_of(thing), False, thing)
+                self._note(version_of(thing), False, thing, is_listed=True)
         self._version = version_of(listed)
 
     def _follow(self):

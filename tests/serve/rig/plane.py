@@ -2,7 +2,9 @@
 
 import atexit
 import contextlib
+import fcntl
 import functools
+import itertools
 import os
 import subprocess
 import tempfile
@@ -28,6 +30,25 @@ def run_script(*words):
         raise RuntimeError(done.stderr)
 
 
+def borrow_plane():
+    """Test files take the first plane in $BERTH_PLANES that no other has, so there are as many as
+    have run at once. A plane lasts as long as the parent, which is CTest."""
+    if "BERTH_PLANES" not in os.environ:
+        return None
+    planes = Path(os.environ["BERTH_PLANES"])
+    planes.mkdir(exist_ok=True)
+    for number in itertools.count():
+        # It stays open, and so locked, until this process ends.
+        lock = os.open(planes / f"{number}.lock", os.O_CREAT)
+        with contextlib.suppress(BlockingIOError):
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            break
+    folder = planes / f"{os.getppid()}-{number}"
+    if not (folder / "kube-apiserver.pid").exists():
+        run_script("start", folder, f"--tied={os.getppid()}")
+    return folder
+
+
 class Plane:
     """The one in `folder`, which holds the files that scripts/control-plane lists."""
 
@@ -40,8 +61,8 @@ class Plane:
     @classmethod
     @functools.cache
     def shared(cls):
-        """CTest's, or else one that ends with this process."""
-        folder = os.environ.get("BERTH_SHARED_PLANE")
+        """The one that is named, or one of CTest's, or else one that ends with this process."""
+        folder = os.environ.get("BERTH_SHARED_PLANE") or borrow_plane()
         if not folder or not os.path.exists(folder):
             folder = tempfile.mkdtemp(prefix="berth-plane-")
             os.rmdir(folder)

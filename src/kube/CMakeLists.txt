@@ -21,6 +21,8 @@ berth_layer(kube
           serve/translator.cpp serve/vocabulary.cpp serve/volumes.cpp serve/wishes.cpp
           serve/writes.cpp
           objects/hami.cpp objects/hami_node.cpp objects/node_links.cpp
+          objects/claim.cpp objects/claim_patches.cpp objects/device.cpp cel/expression.cpp
+          cel/functions.cpp cel/parser.cpp cel/term.cpp cel/tokens.cpp cel/value.cpp cel/version.cpp
   PUBLIC absl::flat_hash_map absl::flat_hash_set absl::function_ref absl::node_hash_map
          absl::node_hash_set berth::formats berth::live berth::os berth::queueing simdjson::simdjson
   PRIVATE absl::strings absl::time CURL::libcurl fmt::fmt

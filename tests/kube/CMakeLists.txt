@@ -10,6 +10,7 @@ berth_tests(kube
   SOURCES backoff_test.cpp client_test.cpp config_test.cpp watch_test.cpp
           objects/filters_test.cpp objects/gangs_test.cpp objects/pod_test.cpp
           objects/hami_test.cpp objects/node_links_test.cpp
+          objects/devices_test.cpp cel_test.cpp
   LIBRARIES absl::strings berth::kube fmt::fmt mock_server nlohmann_json::nlohmann_json rapidcheck)
 
 set(control_plane_script ${PROJECT_SOURCE_DIR}/scripts/control-plane)

@@ -29,6 +29,8 @@ struct DeviceOption {
   std::optional<std::int64_t> count = 1;
   Portions capacity{};
   bool admin_access = false;
+  /// The list as JSON, or empty. Results carry a copy, by which they outlast a later taint.
+  std::string tolerations{};
 
   auto operator<=>(const DeviceOption&) const = default;
 };
@@ -83,6 +85,8 @@ struct DeviceResult {
   /// Empty unless it is a share.
   std::string share_id{};
   Portions consumed{};
+  /// The option's. They are only written, never read.
+  std::string tolerations{};
 
   bool operator==(const DeviceResult&) const = default;
 };

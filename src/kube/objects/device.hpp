@@ -109,6 +109,13 @@ using Portions = std::vector<std::pair<std::string, Quantity>>;
 /// not shareable consumes nothing, and need only have as much.
 std::optional<Portions> consumption(const Device& device, const Portions& asked);
 
+/// Whether an amount is written to no more than three decimal places, so that a `Quantity` holds it
+/// without rounding.
+bool is_in_thousandths(std::string_view amount);
+
+/// The expression of one of `selectors`, in a class or a claim.
+std::string read_device_selector(const Json& json);
+
 void read_object(const Json& json, ResourceSlice& slice);
 void read_object(const Json& json, DeviceClass& device_class);
 

@@ -33,6 +33,9 @@ struct Json::Source {
   ondemand::value value{};
   /// The outermost value comes already opened.
   ondemand::object* root = nullptr;
+  /// Who reads the field of this name, whoever else asks.
+  std::string_view apart{};
+  const Visit* visit_apart = nullptr;
 };
 
 template <class Object>
@@ -62,7 +65,9 @@ void Json::fields(VisitField visit) const {
     ondemand::field field = checked(entry);
     const std::string_view key = checked(field.unescaped_key());
     Source inner{checked(field.value().type()), field.value()};
-    if (inner.type != Type::null) visit(key, Json(inner, problem_, this, key, 0));
+    if (inner.type == Type::null) continue;
+    const Json value(inner, problem_, this, key, 0);
+    source_.visit_apart&& key == source_.apart ? (*source_.visit_apart)(value) : visit(key, value);
   }
 }
 
@@ -70,6 +75,11 @@ void Json::field(std::string_view name, Visit visit) const {
   fields([&](std::string_view key, const Json& value) {
     if (key == name) visit(value);
   });
+}
+
+void Json::field_apart(std::string_view name, Visit visit, Visit rest) const {
+  Source shared{source_.type, source_.value, source_.root, name, &visit};
+  rest(Json(shared, problem_, parent_, key_, index_));
 }
 
 void Json::items(Visit visit) const {
@@ -106,6 +116,24 @@ std::string_view Json::scalar() const {
   if (source_.type != Type::number) return text();
   const std::string_view token = source_.value.raw_json_token();
   return token.substr(0, token.find_first_of(" \t\r\n"));
+}
+
+std::string_view Json::raw() const {
+  std::string_view text;
+  if (source_.type == Type::array) {
+    text = checked(checked(source_.value.get_array()).raw_json());
+  } else if (source_.type == Type::object) {
+    text = checked((source_.root ? *source_.root : checked(source_.value.get_object())).raw_json());
+  } else {
+    note("is not an object or a list");
+  }
+  return text.substr(0, text.find_last_of("]}") + 1);
+}
+
+std::int64_t Json::integer() const {
+  const auto number = source_.type == Type::number ? to_integer(scalar()) : std::nullopt;
+  if (!number) note("is not a whole number of 64 bits");
+  return number.value_or(0);
 }
 
 std::int32_t Json::whole() const {

@@ -34,6 +34,8 @@ class Json {
 
   void fields(VisitField visit) const;
   void field(std::string_view name, Visit visit) const;
+  /// Gives the field `name` to `visit`, while `rest` reads the others.
+  void field_apart(std::string_view name, Visit visit, Visit rest) const;
   void items(Visit visit) const;
 
   template <class Read>
@@ -49,6 +51,9 @@ class Json {
   std::vector<std::string> texts() const;
   /// A string, or a number as it was written.
   std::string_view scalar() const;
+  /// An object or a list as it was written. What is inside it is not checked.
+  std::string_view raw() const;
+  std::int64_t integer() const;
   std::int32_t whole() const;
   /// Not negative.
   std::int32_t count() const;

@@ -1,6 +1,7 @@
 // The node's side of HAMi's conventions: what its device plugin registers, and the lock.
 
 #include <algorithm>
+#include <tuple>
 
 #include <absl/container/flat_hash_map.h>
 #include <absl/strings/ascii.h>
@@ -106,7 +107,7 @@ std::string put_in_order(std::vector<HamiGpu>& gpus) {
       return fmt::format("{} has {} twice", kHamiRegister, uuid);
     }
   }
-  std::ranges::stable_sort(gpus, {}, &HamiGpu::index);
+  std::ranges::sort(gpus, {}, [](const HamiGpu& gpu) { return std::tie(gpu.index, gpu.uuid); });
   if (std::ranges::adjacent_find(gpus, {}, &HamiGpu::index) != gpus.end()) {
     for (HamiGpu& gpu : gpus) gpu.index.reset();
   }

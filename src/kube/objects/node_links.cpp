@@ -98,7 +98,7 @@ std::optional<GpuNumbers> numbers_by_name(ListedGpus gpus, std::span<const std::
   GpuNumbers numbers;
   for (const ListedGpu& gpu : gpus) {
     const auto found =
-        std::ranges::find_if(ids, [&](auto id) { return is_named(gpu, id) == true; });
+        std::ranges::find_if(ids, [&](auto id) { return is_named(gpu, id).value_or(false); });
     numbers.push_back(static_cast<int>(found - ids.begin()));
     if (found != ids.end() || !gpu.is_usable) continue;
     if (std::ranges::none_of(ids, [&](auto id) { return is_named(gpu, id).has_value(); })) {
@@ -265,7 +265,7 @@ std::shared_ptr<const LinkGraph> NodeLinks::of(const Node& node, std::span<const
   SharedGraph scored = node.hami ? memory_->scored(*node.hami, gpus) : nullptr;
   if (scored && std::ranges::count(scored->links, Path::kNvLink, &Link::path) > 0) return scored;
   // Older plugins see only NVLinks that end at a GPU, and so none on a board with NVSwitches.
-  SharedGraph known = memory_->built_in(node, gpus);
+  const SharedGraph known = memory_->built_in(node, gpus);
   return known && (!scored || known->switched) ? known : scored;
 }
 

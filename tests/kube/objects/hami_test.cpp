@@ -11,20 +11,20 @@ namespace {
 
 using Notes = std::map<std::string, std::string>;
 
-const std::string registered = "hami.io/node-nvidia-register";
-const std::string scored = "hami.io/node-nvidia-score";
+constexpr const char* kRegistered = "hami.io/node-nvidia-register";
+constexpr const char* kScored = "hami.io/node-nvidia-score";
 /// GPU-b comes first, as it may from the plugin.
-const std::string two_cards =
+constexpr const char* kTwoCards =
     R"([{"id":"GPU-b","index":1,"count":10,"devmem":24576,"devcore":100,"type":"NVIDIA A10",)"
     R"("numa":1,"mode":"hami-core","health":true},{"id":"GPU-a","count":10,"devmem":24576,)"
     R"("devcore":100,"type":"NVIDIA A10","mode":"hami-core","health":true,"devicepairscore":{}}])";
-const std::string two_old_cards =
+constexpr const char* kTwoOldCards =
     "GPU-b,10,24576,100,NVIDIA A10,1,true,1,hami-core:GPU-a,10,24576,100,NVIDIA "
     "A10,0,true,0,hami-core:";
-const std::string two_scores =
+constexpr const char* kTwoScores =
     R"([{"uuid":"GPU-a","score":{"GPU-b":420}},{"score":{"GPU-a":420},"uuid":"GPU-b"}])";
-const HamiGpu card_a{"GPU-a", 0, 10, 24576, 100, "NVIDIA A10", 0, true};
-const HamiGpu card_b{"GPU-b", 1, 10, 24576, 100, "NVIDIA A10", 1, true};
+HamiGpu card_a() { return {"GPU-a", 0, 10, 24576, 100, "NVIDIA A10", 0, true}; }
+HamiGpu card_b() { return {"GPU-b", 1, 10, 24576, 100, "NVIDIA A10", 1, true}; }
 
 Node noted_node(const Notes& notes, int slots = 20) {
   nlohmann::json node;
@@ -62,29 +62,29 @@ Pod sharing(const std::map<std::string, std::string>& limits, const std::string&
 
 TEST(HamiNodes, AreReadInEitherFormAndInOrder) {
   EXPECT_EQ(noted_node({}).hami, std::nullopt);
-  EXPECT_EQ(hami_of({{registered, two_cards}, {scored, two_scores}}),
-            (HamiNode{{card_a, card_b}, {0, 420, 420, 0}}));
-  EXPECT_EQ(hami_of({{registered, two_old_cards}}), (HamiNode{{card_a, card_b}, {}, true}));
-  HamiGpu oldest = card_a;
+  EXPECT_EQ(hami_of({{kRegistered, kTwoCards}, {kScored, kTwoScores}}),
+            (HamiNode{{card_a(), card_b()}, {0, 420, 420, 0}}));
+  EXPECT_EQ(hami_of({{kRegistered, kTwoOldCards}}), (HamiNode{{card_a(), card_b()}, {}, true}));
+  HamiGpu oldest = card_a();
   oldest.index.reset();
-  EXPECT_THAT(hami_of({{registered, "GPU-a,10,24576,100,NVIDIA A10,0,true:"}}).gpus,
+  EXPECT_THAT(hami_of({{kRegistered, "GPU-a,10,24576,100,NVIDIA A10,0,true:"}}).gpus,
               ElementsAre(oldest));
-  EXPECT_EQ(noted_node({{registered, two_cards}}).annotations.size(), 0);
+  EXPECT_EQ(noted_node({{kRegistered, kTwoCards}}).annotations.size(), 0);
 }
 
 TEST(HamiNodes, OfferOnlyTheGpusThatCanBeHandedOut) {
-  EXPECT_EQ(usable_in({{registered, R"([{"id":"a","count":1,"devmem":1}])"}}), "");
-  EXPECT_EQ(usable_in({{registered, "a,1,1,100,T,0,false:b,0,1,100,T,0,true:c,1,1,100,T,0,:"}}),
+  EXPECT_EQ(usable_in({{kRegistered, R"([{"id":"a","count":1,"devmem":1}])"}}), "");
+  EXPECT_EQ(usable_in({{kRegistered, "a,1,1,100,T,0,false:b,0,1,100,T,0,true:c,1,1,100,T,0,:"}}),
             "");
-  EXPECT_EQ(usable_in({{registered,
+  EXPECT_EQ(usable_in({{kRegistered,
                         "a,1,1,100,T,0,true,0,mig:b,1,1,100,T,0,true,1,mps:"
                         "c,1,1,100,T,0,true,2,remote:d,1,1,100,T,0,true,3,:"}}),
             "bd");
-  EXPECT_EQ(usable_in({{registered, two_cards}, {"hami.io/device-cordon", " GPU-a ,,"}}), "GPU-b");
-  EXPECT_EQ(usable_in({{registered, two_cards}}, 0), "");
+  EXPECT_EQ(usable_in({{kRegistered, kTwoCards}, {"hami.io/device-cordon", " GPU-a ,,"}}), "GPU-b");
+  EXPECT_EQ(usable_in({{kRegistered, kTwoCards}}, 0), "");
   const Notes::value_type gone{"hami.io/node-handshake", "Deleted_2026-01-01 00:00:00"};
-  EXPECT_EQ(usable_in({{registered, two_old_cards}, gone}), "");
-  EXPECT_EQ(usable_in({{registered, two_cards}, gone}), "GPU-aGPU-b");
+  EXPECT_EQ(usable_in({{kRegistered, kTwoOldCards}, gone}), "");
+  EXPECT_EQ(usable_in({{kRegistered, kTwoCards}, gone}), "GPU-aGPU-b");
 }
 
 TEST(HamiNodes, SayWhatIsWrongWithTheirGpusAndStillTakeOtherPods) {
@@ -95,24 +95,25 @@ TEST(HamiNodes, SayWhatIsWrongWithTheirGpusAndStillTakeOtherPods) {
              {R"([{"id":"a;b"}])", "which is no UUID"},
              {"a,1,1:", "7 or 9 fields"},
              {"a,1,much,100,T,0,true:", "7 or 9 fields"}}) {
-    EXPECT_THAT(hami_of({{registered, text}}).problem, HasSubstr(words)) << text;
-    EXPECT_THAT(hami_of({{registered, text}}).gpus, IsEmpty()) << text;
-    EXPECT_EQ(noted_node({{registered, text}}).meta.problem, "") << text;
+    EXPECT_THAT(hami_of({{kRegistered, text}}).problem, HasSubstr(words)) << text;
+    EXPECT_THAT(hami_of({{kRegistered, text}}).gpus, IsEmpty()) << text;
+    EXPECT_EQ(noted_node({{kRegistered, text}}).meta.problem, "") << text;
   }
   for (const char* text : {"[", R"([{"uuid":"GPU-a","score":{"GPU-b":420}}])"}) {
-    EXPECT_EQ(hami_of({{registered, two_cards}, {scored, text}}), (HamiNode{{card_a, card_b}}));
+    EXPECT_EQ(hami_of({{kRegistered, kTwoCards}, {kScored, text}}),
+              (HamiNode{{card_a(), card_b()}}));
   }
 }
 
 TEST(HamiNodes, ScheduleAlikeThroughLocksAndHandshakes) {
   const auto is_alike_with = [](const std::string& key, const std::string& value) {
-    return noted_node({{registered, two_cards}, {key, value}})
-        .schedules_like(noted_node({{registered, two_cards}}));
+    return noted_node({{kRegistered, kTwoCards}, {key, value}})
+        .schedules_like(noted_node({{kRegistered, kTwoCards}}));
   };
   EXPECT_TRUE(is_alike_with(std::string(kHamiLock), "2026-01-01T00:00:00Z,ns,p"));
   EXPECT_TRUE(is_alike_with("hami.io/node-handshake", "Requesting_2026-01-01 00:00:00"));
   EXPECT_FALSE(is_alike_with("hami.io/device-cordon", "GPU-a"));
-  EXPECT_FALSE(is_alike_with(scored, two_scores));
+  EXPECT_FALSE(is_alike_with(kScored, kTwoScores));
   EXPECT_FALSE(is_alike_with("berth/links", "pcie"));
 }
 
@@ -153,9 +154,9 @@ TEST(HamiRequests, HaveTheDefaultsOfHamisWebhookAndScheduler) {
     const Pod pod = sharing(one.limits);
     EXPECT_THAT(pod.request->entries, ElementsAre(Pair(kNvidiaGpu, 2), Pair("pods", 1)));
     EXPECT_EQ(pod.hami->needs_hami(), !is_plain);
-    const HamiShare share = pod.hami->containers.at(0).share_of(card_a);
+    const HamiShare share = pod.hami->containers.at(0).share_of(card_a());
     EXPECT_EQ(share, (HamiShare{"GPU-a", one.memory_mib, one.cores}));
-    EXPECT_EQ(is_exclusive(share, card_a), one.is_exclusive);
+    EXPECT_EQ(is_exclusive(share, card_a()), one.is_exclusive);
   }
   EXPECT_EQ(*sharing({{"gpu", "0"}, {"gpumem", "9"}}, "'nvidia.com/use-gputype': 'A'").hami,
             HamiRequest{});
@@ -174,8 +175,8 @@ TEST(HamiRequests, ChooseByTypeUuidAndMode) {
                                             {"vgpu-mode': 'mps", ""}}) {
     const Pod pod = sharing({{"gpu", "1"}}, "'nvidia.com/" + note + "'");
     EXPECT_TRUE(pod.hami->needs_hami()) << note;
-    EXPECT_EQ(pod.hami->accepts(card_a), accepted.starts_with('a')) << note;
-    EXPECT_EQ(pod.hami->accepts(card_b), accepted.ends_with('b')) << note;
+    EXPECT_EQ(pod.hami->accepts(card_a()), accepted.starts_with('a')) << note;
+    EXPECT_EQ(pod.hami->accepts(card_b()), accepted.ends_with('b')) << note;
   }
   EXPECT_FALSE(
       sharing({{"gpu", "1"}}, "'nvidia.com/numa-bind': 'false', 'nvidia.com/use-gputype': ''")
@@ -274,8 +275,8 @@ TEST(HamiNodes, AreSoundOrSayWhyNotHoweverTheirTextIsDamaged) {
       return text.replace(dice.below(static_cast<int>(text.size())), dice.below(9),
                           dice.any({"", "\"", ",", ":", "}", "]", "[{", "-", "99999999999", "\\"}));
     };
-    const HamiNode node = hami_of({{registered, damaged(seed % 2 == 0 ? two_cards : two_old_cards)},
-                                   {scored, damaged(two_scores)}});
+    const HamiNode node = hami_of({{kRegistered, damaged(seed % 2 == 0 ? kTwoCards : kTwoOldCards)},
+                                   {kScored, damaged(kTwoScores)}});
     refused += node.problem.empty() ? 0 : 1;
     ASSERT_TRUE(node.problem.empty() || node.gpus.empty()) << seed;
     ASSERT_TRUE(node.scores.empty() || node.scores.size() == node.gpus.size() * node.gpus.size());

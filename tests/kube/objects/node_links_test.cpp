@@ -41,7 +41,7 @@ struct Cards {
   std::vector<std::string> buses;
 };
 
-const std::vector<int> in_turn{0, 1, 2, 3, 4, 5, 6, 7};
+std::vector<int> in_turn() { return {0, 1, 2, 3, 4, 5, 6, 7}; }
 
 Node linked_as(std::string_view text) {
   return {.meta = {.name = "n1"}, .annotations = LabelSet({LabelSet::Entry(kNodeLinks, text)})};
@@ -102,16 +102,17 @@ TEST(NodeLinks, AreSharedByLikeNodesAndOutlastAMissingGpu) {
   const Cards cards;
   NodeLinks links;
   const Node node = linked_as(links_annotation(whole, cards.uuids));
-  EXPECT_EQ(links.of(node, cards.listed(in_turn, kByUuid)),
-            links.of(linked_as(links_annotation(whole, {})), cards.listed(in_turn, kByBus)));
+  EXPECT_EQ(links.of(node, cards.listed(in_turn(), kByUuid)),
+            links.of(linked_as(links_annotation(whole, {})), cards.listed(in_turn(), kByBus)));
   expect_part(*links.of(node, cards.listed({7, 2, 3}, kByUuid)), whole, {7, 2, 3});
-  expect_part(*links.of(node_of("'berth/links': 'Bridged_Pairs'"), cards.listed(in_turn, kByIndex)),
-              whole, in_turn);
+  expect_part(
+      *links.of(node_of("'berth/links': 'Bridged_Pairs'"), cards.listed(in_turn(), kByIndex)),
+      whole, in_turn());
 }
 
 TEST(NodeLinks, SayWhyAnAnnotationIsOfNoUse) {
   const Cards cards;
-  const auto all = cards.listed(in_turn, kByUuid | kByIndex);
+  const auto all = cards.listed(in_turn(), kByUuid | kByIndex);
   const std::vector<std::tuple<std::string, std::vector<ListedGpu>, std::string>> cases{
       {"v2;;pcie", all, "does not start with \"v1;\""},
       {"bridge-pairs", all, "did you mean bridged-pairs"},
@@ -120,7 +121,7 @@ TEST(NodeLinks, SayWhyAnAnnotationIsOfNoUse) {
       {"v1;a,b,c,d,e,f,g,h;pcie", all, "does not list the GPU \"GPU-0\""},
       {"gb200", all, "has links for 4 GPUs, but the node lists 8"},
       {"pcie", cards.listed({0, 1, 2}, kByIndex), "but the node lists 3"},
-      {"pcie", cards.listed(in_turn, kByUuid), "make it with their UUIDs"}};
+      {"pcie", cards.listed(in_turn(), kByUuid), "make it with their UUIDs"}};
   for (const auto& [text, gpus, words] : cases) {
     NodeLinks links;
     for (int time = 0; time < 2; ++time)
@@ -133,7 +134,7 @@ TEST(NodeLinks, ComeBackFromHamisScores) {
   const Cards cards;
   for (const char* name : {"dgx-1", "dgx-h100", "bridged-pairs", "dual-socket", "pcie"}) {
     const LinkGraph whole = read_topology(name);
-    const auto graph = NodeLinks().of(scored_as(whole), cards.listed(in_turn, kByNothing));
+    const auto graph = NodeLinks().of(scored_as(whole), cards.listed(in_turn(), kByNothing));
     ASSERT_TRUE(graph) << name;
     EXPECT_EQ(graph->links, whole.links) << name;
     EXPECT_EQ(graph->switched, whole.switched) << name;
@@ -141,7 +142,7 @@ TEST(NodeLinks, ComeBackFromHamisScores) {
   // An older plugin misses the NVSwitches.
   EXPECT_EQ(NodeLinks()
                 .of(scored_as(read_topology("pcie")),
-                    cards.listed(in_turn, kByIndex, "NVIDIA-NVIDIA H200"))
+                    cards.listed(in_turn(), kByIndex, "NVIDIA-NVIDIA H200"))
                 ->links,
             read_topology("dgx-h100").links);
 }
@@ -149,17 +150,17 @@ TEST(NodeLinks, ComeBackFromHamisScores) {
 TEST(NodeLinks, ComeFromTheTableOnlyWhereTheModelSettlesThem) {
   const Cards cards;
   const auto found = [&](std::string_view model, const std::string& machine = "",
-                         const std::vector<int>& order = in_turn, int known = kByBus) {
+                         const std::vector<int>& order = in_turn(), int known = kByBus) {
     const auto graph = NodeLinks().of(node_of("'nvidia.com/gpu.machine': '" + machine + "'"),
                                       cards.listed(order, known, model));
     return !graph ? "" : graph->name + (graph->nics.empty() ? " links" : "");
   };
   EXPECT_EQ(found("NVIDIA A100-SXM4-40GB"), "dgx-a100 links");
   EXPECT_EQ(found("NVIDIA H100 80GB HBM3", "DGXH100"), "dgx-h100");
-  EXPECT_EQ(found("NVIDIA H100 80GB HBM3", "DGXH100", in_turn, kByUuid), "dgx-h100 links");
+  EXPECT_EQ(found("NVIDIA H100 80GB HBM3", "DGXH100", in_turn(), kByUuid), "dgx-h100 links");
   EXPECT_EQ(found("NVIDIA GB200", "", {0, 1, 2, 3}), "gb200 links");
   EXPECT_EQ(found("Tesla V100-SXM2-32GB", "DGX-1-with-V100-32"), "dgx-1");
-  EXPECT_EQ(found("Tesla V100-SXM2-32GB", "DGX-1", in_turn, kByUuid), "");
+  EXPECT_EQ(found("Tesla V100-SXM2-32GB", "DGX-1", in_turn(), kByUuid), "");
   EXPECT_EQ(found("NVIDIA A100-SXM4-80GB", "", {0, 1, 2, 3}), "");
   for (const char* model : {"Tesla V100-SXM2-32GB", "NVIDIA A100 80GB PCIe", "NVIDIA H200 NVL",
                             "NVIDIA H100 NVL", "NVIDIA H20", ""}) {

@@ -12,6 +12,7 @@ berth_layer(formats
           amd_smi.cpp closeness.cpp link_matrix.cpp nvidia_smi.cpp paste.cpp short_form.cpp tiers.cpp
           topology.cpp topology_json.cpp topology_shelf.cpp topology_writer.cpp
           claim.cpp gpu_status.cpp visible_devices.cpp links_annotation.cpp
+          dump_text.cpp
   PUBLIC berth::os berth::sim berth::topology
   PRIVATE absl::civil_time absl::flat_hash_map absl::flat_hash_set absl::function_ref
           absl::hash absl::strings Boost::headers fmt::fmt nlohmann_json::nlohmann_json yaml-cpp

@@ -35,6 +35,13 @@ struct Snapshot {
     bool comes_back = false;
     /// Its owner has also agreed to that.
     bool movable = false;
+    /// Its demand says where else it could run, even if someone would have to start it there.
+    bool is_portable = false;
+    /// Its place in `schedulers`, if that has any.
+    std::size_t scheduler = 0;
+    /// While it waits: its own scheduler's words, and which nodes it may not use however empty.
+    std::string said{};
+    std::string ruled_out{};
   };
 
   /// A waiting job that would not start however much were free.
@@ -42,6 +49,22 @@ struct Snapshot {
     std::string name{};
     std::int64_t gpus = 0;
     std::string why{};
+    /// Its own scheduler's words.
+    std::string said{};
+  };
+
+  /// A node with GPUs on which a new job could not start.
+  struct Closed {
+    NodeId node{};
+    /// Such as "cordoned". It reads the same for all that are closed alike.
+    std::string why{};
+  };
+
+  struct Scheduler {
+    std::string name{};
+    /// What would make it pack GPUs, and any configuration that goes with those words.
+    std::string advice{};
+    std::string configuration{};
   };
 
   /// Since 1970.
@@ -50,6 +73,10 @@ struct Snapshot {
   std::vector<Demand> demands{};
   std::vector<Job> jobs{};
   std::vector<Held> held{};
+  std::vector<Closed> closed{};
+  std::vector<Scheduler> schedulers{};
+  /// For the user: what could not be read, and what was assumed in its place.
+  std::vector<std::string> notes{};
 };
 
 }  // namespace berth

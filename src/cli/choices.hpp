@@ -37,6 +37,13 @@ std::string list_choices(std::string_view title, const auto& choices) {
 
 Time span_from_flag(std::string_view flag, std::string_view text);
 
+/// From a percentage.
+double fraction_from_flag(std::string_view flag, const std::string& text, double most_percent);
+
+inline constexpr int kMaxFreeNodes = 100'000;
+/// From --defrag, --move-budget and --free-nodes.
+Defrag defrag_from_flags(bool enabled, const std::string& move_budget, int free_nodes);
+
 /// --preempt turns on both kinds, whatever the queue file says.
 Preemption with_preempt_flag(Preemption from_file, bool preempt);
 

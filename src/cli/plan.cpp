@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include <absl/strings/numbers.h>
 #include <fmt/format.h>
 
 #include "berth/cli/choices.hpp"
@@ -15,7 +14,6 @@ namespace {
 constexpr double kMaxFill = 100;
 /// Of --load, either way. It keeps the longest trace's times far from overflow.
 constexpr double kMaxLoad = 1000;
-constexpr double kMaxBudgetPercent = 10'000;
 
 /// False for NaN.
 bool is_within(double value, double least, double most) { return value >= least && value <= most; }
@@ -40,19 +38,6 @@ std::optional<Bound> to_bound(std::string_view flag, std::string_view text) {
   refuse_flag(flag, text, "is not a time; write a span such as 30d, or a date such as 2024-01-31");
 }
 
-double to_fraction(std::string_view flag, const std::string& text, double most_percent) {
-  const bool has_sign = text.ends_with('%');
-  double percent = 0;
-  // A bare 0.25 is as likely meant as a quarter.
-  if (!absl::SimpleAtod(text.substr(0, text.size() - (has_sign ? 1 : 0)), &percent) ||
-      percent <= 0 || !is_within(percent, has_sign ? 0 : 1, most_percent)) {
-    refuse_flag(flag, text,
-                fmt::format("is not a percentage; give one above 0% and up to {}%, such as 25%",
-                            most_percent));
-  }
-  return percent / 100;
-}
-
 WaitGoal to_goal(std::string_view text) {
   const std::size_t sign = text.find('=');
   if (sign == std::string_view::npos)
@@ -62,21 +47,19 @@ WaitGoal to_goal(std::string_view text) {
 }
 
 Experiment to_experiment(const SimulateFlags& flags) {
-  Experiment experiment{.policies = to_policies(flags.policies),
-                        .wait = !flags.no_wait,
-                        .defrag = {.enabled = flags.defrag, .free_nodes = flags.free_nodes},
-                        .fill = flags.fill,
-                        .seed = flags.seed,
-                        .runs = flags.runs,
-                        .explain = flags.explain,
-                        .records_timeline = !flags.report.empty()};
+  Experiment experiment{
+      .policies = to_policies(flags.policies),
+      .wait = !flags.no_wait,
+      .defrag = defrag_from_flags(flags.defrag, flags.move_budget, flags.free_nodes),
+      .fill = flags.fill,
+      .seed = flags.seed,
+      .runs = flags.runs,
+      .explain = flags.explain,
+      .records_timeline = !flags.report.empty()};
   if (!flags.order.empty()) experiment.order = choose("--order", orders(), flags.order);
-  if (!flags.move_budget.empty()) {
-    experiment.defrag.hourly_budget =
-        to_fraction("--move-budget", flags.move_budget, kMaxBudgetPercent);
-  }
+
   if (!flags.comm_share.empty()) {
-    experiment.comm_share = to_fraction("--comm-share", flags.comm_share, 100);
+    experiment.comm_share = fraction_from_flag("--comm-share", flags.comm_share, 100);
   }
   if (!flags.restart_cost.empty()) {
     experiment.restart_cost = span_from_flag("--restart-cost", flags.restart_cost);

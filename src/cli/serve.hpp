@@ -13,12 +13,16 @@ struct ServeFlags {
   std::string pool{};
   std::string gpu_resource{};
   std::vector<std::string> tiers{};
+  bool hami_init_slots = true;
 
   std::string policy = "berth";
   std::string order{};
   std::string queues{};
   bool preempt = false;
   std::string min_run_time{};
+  bool defrag = false;
+  std::string move_budget{};
+  int free_nodes = 0;
   std::vector<std::string> own_queues{};
   std::vector<std::string> own_namespaces{};
   std::string gang_timeout{};

@@ -23,6 +23,8 @@ void add_scope(FlagSet& set, ServeFlags& flags) {
             flags.gpu_resource);
   set.list({"--tiers", "LABEL[,LABEL...]", "The node labels of the network, the narrowest first"},
            flags.tiers);
+  set.toggle("--hami-init-slots", flags.hami_init_slots,
+             "Give --hami-init-slots=false under HAMi 2.8");
 }
 
 void add_rules(FlagSet& set, ServeFlags& flags) {
@@ -33,6 +35,11 @@ void add_rules(FlagSet& set, ServeFlags& flags) {
   set.toggle("--preempt", flags.preempt, "Evict pods for higher priorities and for guarantees");
   set.value({"--min-run-time", "SPAN", "No pod is preempted sooner; 10m by default"},
             flags.min_run_time);
+  set.toggle("--defrag", flags.defrag, "Move pods with berth/movable to let waiting ones start");
+  set.value({"--move-budget", "PERCENT", "Of the pool, the most moved in an hour; 25% by default"},
+            flags.move_budget);
+  set.number({"--free-nodes", "N", "Also move pods to keep so many nodes free"}, flags.free_nodes,
+             1, kMaxFreeNodes);
   set.list({"--own-queues", "A[,B...]", "Write the phase of Volcano PodGroups in these, or in '*'"},
            flags.own_queues);
   set.list({"--own-namespaces", "A[,B...]", "The same, by namespace"}, flags.own_namespaces);

@@ -76,6 +76,7 @@ void read_scope(const ServeFlags& flags, kube::Settings& settings) {
     settings.gpu_resource = flags.gpu_resource;
   }
   settings.tiers = to_names("--tiers", flags.tiers, check_label_key);
+  settings.hami_init_slots = flags.hami_init_slots;
   settings.own_queues =
       to_names("--own-queues", flags.own_queues, check_unless_all<check_plain_name>);
   settings.own_namespaces =
@@ -91,6 +92,19 @@ void read_policy(const ServeFlags& flags, kube::Settings& settings) {
   }
   settings.order =
       choose("--order", orders(), flags.order.empty() ? settings.policy->order : flags.order);
+}
+
+void read_moves(const ServeFlags& flags, kube::Settings& settings) {
+  if (flags.defrag && flags.dry_run) {
+    throw InputError(
+        "--defrag does not go with --dry-run, which evicts nothing; berth inspect shows the moves "
+        "that would help");
+  }
+  if (!flags.defrag && (!flags.move_budget.empty() || flags.free_nodes > 0)) {
+    throw InputError(fmt::format("{} does nothing without --defrag; add that, or leave it out",
+                                 flags.free_nodes > 0 ? "--free-nodes" : "--move-budget"));
+  }
+  settings.defrag = defrag_from_flags(flags.defrag, flags.move_budget, flags.free_nodes);
 }
 
 void read_queueing(const ServeFlags& flags, kube::Settings& settings) {
@@ -138,6 +152,7 @@ kube::Settings make_settings(const ServeFlags& flags) {
   if (!flags.name.empty()) settings.name = flags.name;
   check_object_name("--name", settings.name);
   read_queueing(flags, settings);
+  read_moves(flags, settings);
   return settings;
 }
 

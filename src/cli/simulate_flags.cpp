@@ -7,7 +7,7 @@ namespace berth {
 namespace {
 
 constexpr int kMaxRuns = 100'000;
-constexpr int kMaxFreeNodes = 100'000;
+
 /// JSON's numbers hold no larger integer exactly.
 constexpr std::int64_t kMaxSeed = std::int64_t{1} << 53;
 

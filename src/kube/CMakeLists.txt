@@ -23,6 +23,10 @@ berth_layer(kube
           objects/hami.cpp objects/hami_node.cpp objects/node_links.cpp
           objects/claim.cpp objects/claim_patches.cpp objects/device.cpp cel/expression.cpp
           cel/functions.cpp cel/parser.cpp cel/term.cpp cel/tokens.cpp cel/value.cpp cel/version.cpp
+          serve/bind_claims.cpp serve/moves.cpp serve/protection.cpp serve/tracker_claims.cpp
+          serve/devices/claim_writer.cpp serve/devices/claims.cpp serve/devices/handover.cpp
+          serve/devices/last_look.cpp serve/devices/needs.cpp serve/devices/node_locks.cpp
+          serve/devices/outfitter.cpp serve/devices/stock.cpp
   PUBLIC absl::flat_hash_map absl::flat_hash_set absl::function_ref absl::node_hash_map
          absl::node_hash_set berth::formats berth::live berth::os berth::queueing simdjson::simdjson
   PRIVATE absl::strings absl::time CURL::libcurl fmt::fmt

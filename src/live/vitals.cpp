@@ -41,9 +41,10 @@ struct Vitals::Figures {
 
   prometheus::Registry registry;
   /// By `Count`.
-  std::array<prometheus::Counter*, 5> counts{
+  std::array<prometheus::Counter*, 6> counts{
       counter("berth_failed_binds_total", "Binds that did not take effect."),
       counter("berth_preempted_pods_total", "Pods evicted to make room for others."),
+      counter("berth_moved_pods_total", "Pods evicted to start again on another node."),
       counter("berth_undone_starts_total", "Gangs whose start could not be finished."),
       counter("berth_rebuilds_total", "Times that the engine was made anew."),
       counter("berth_api_errors_total", "Failed watches, lease requests and writes, but binds.")};

@@ -29,6 +29,7 @@ class Vitals {
   enum class Count : std::uint8_t {
     kFailedBinds,
     kPreemptedPods,
+    kMovedPods,
     /// Gangs whose start could not be finished, and was undone.
     kUndoneStarts,
     /// Times that the engine was made anew, as after a change to the nodes.

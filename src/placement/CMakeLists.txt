@@ -12,7 +12,7 @@ berth_layer(placement
     rules/refusal.cpp rules/rulebook.cpp rules/terms.cpp
     tiers/domain_clearing.cpp tiers/domain_seating.cpp tiers/explain_domains.cpp tiers/filling.cpp
     tiers/gang.cpp tiers/growth.cpp tiers/ranks.cpp tiers/used_first.cpp tiers/vacancies.cpp
-    devices/inventory.cpp devices/matching.cpp devices/outfitting.cpp
+    devices/bounds.cpp devices/inventory.cpp devices/matching.cpp devices/outfitting.cpp
   PUBLIC berth::topology absl::flat_hash_map absl::function_ref absl::inlined_vector
     absl::node_hash_map
   PRIVATE absl::btree absl::flat_hash_set fmt::fmt)

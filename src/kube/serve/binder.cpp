@@ -1,4 +1,5 @@
-// A start until its binds are sent, and after they are over. The binds are in bind_rounds.cpp.
+// A start until its binds are sent, and after they are over. Its claims are in
+// bind_claims.cpp, and the binds in bind_rounds.cpp.
 
 #include "berth/kube/serve/binder.hpp"
 
@@ -7,8 +8,11 @@
 
 #include <fmt/format.h>
 
+#include "berth/kube/serve/devices/last_look.hpp"
+#include "berth/kube/serve/reasons.hpp"
 #include "berth/kube/serve/volumes.hpp"
 #include "berth/live/log.hpp"
+#include "berth/queueing/pacing.hpp"
 #include "berth/queueing/scheduler.hpp"
 
 namespace berth::kube {
@@ -31,7 +35,9 @@ Binder::Binder(Outlet& outlet, Mirror& mirror, Tracker& tracker, const Settings&
       mirror_(mirror),
       tracker_(tracker),
       settings_(settings),
-      callbacks_(std::move(callbacks)) {}
+      callbacks_(std::move(callbacks)),
+      claim_writer_(outlet, tracker, settings, {callbacks_.is_current, callbacks_.changed}),
+      locks_(outlet, mirror, tracker) {}
 
 void Binder::begin(Start start) {
   const auto attempt = attempts_.emplace(attempts_.end());
@@ -41,7 +47,8 @@ void Binder::begin(Start start) {
   for (const std::string& uid : attempt->start.pods) {
     const Tracked& tracked = *tracker_.find(uid);
     has_claims |= !tracked.pod.claims.empty();
-    attempt->binds.push_back({tracked.pod.meta, tracked.assumed});
+    Bind& bind = attempt->binds.emplace_back(Bind{tracked.pod.meta, tracked.assumed});
+    for (const TrackedClaim* claim : tracked.claims) bind.plans.push_back(claim->assumed);
   }
   has_claims ? write_volumes(attempt) : ready_.push_back(attempt);
 }
@@ -104,16 +111,17 @@ void Binder::check_volumes() {
       return true;
     }
     if (is_done) ready_.push_back(attempt);
-    if (wall_time() >= attempt->since + kVolumePoll) set_delay(*attempt, delay);
+    if (wall_time() < attempt->since + kVolumePoll) return is_done;
+    for (const Bind& bind : attempt->binds) {
+      set_delay(bind, {std::string(is_done ? "" : kWaitingForVolumes), delay});
+    }
     return is_done;
   });
 }
 
-void Binder::set_delay(const Attempt& attempt, const std::string& delay) {
-  for (const Bind& bind : attempt.binds) {
-    Tracked& tracked = *tracker_.find(bind.pod.uid);
-    if (std::exchange(tracked.delay, delay) != delay) tracker_.touch(*tracked.unit);
-  }
+void Binder::set_delay(const Bind& bind, const Verdict& delay) {
+  Tracked* const tracked = tracker_.find(bind.pod.uid);
+  if (tracked && std::exchange(tracked->delay, delay) != delay) tracker_.touch(*tracked->unit);
 }
 
 /// The server checks none of this, and the engine decided on what it knew then.
@@ -131,6 +139,8 @@ std::optional<std::string> Binder::obstacle_to(const Bind& bind) {
   if (!node || !settings_.pool.matches(node->labels)) return about_node("has left berth's pool");
   if (const auto refusal = pod.filter->refusal(*node)) return about_node(*refusal);
 
+  if (auto why = device_obstacle(*tracked, *node, mirror_, tracker_)) return why;
+
   const auto resource = tracker_.lack_of(*tracked, *node);
   return resource ? std::optional(about_node(fmt::format("no longer has enough {}", *resource)))
                   : std::nullopt;
@@ -138,10 +148,11 @@ std::optional<std::string> Binder::obstacle_to(const Bind& bind) {
 
 void Binder::advance() {
   if (!callbacks_.is_current()) return;
-  if (const std::optional<Time> due = alarm(); due && *due <= wall_time()) {
+  if (volume_alarm().value_or(Time::max()) <= wall_time()) {
     volume_checks_.work([&] { check_volumes(); });
   }
-  while (!ready_.empty() && under_way_ < kMostBindsUnderWay) {
+  check_claims();
+  while (!ready_.empty() && under_way_ + awaiting_claims_.size() < kMostBindsUnderWay) {
     const auto attempt = ready_.front();
     ready_.pop_front();
     launch(attempt);
@@ -149,18 +160,38 @@ void Binder::advance() {
 }
 
 std::optional<Time> Binder::alarm() const {
+  if (awaiting_claims_.empty()) return volume_alarm();
+  return sooner(volume_alarm(), awaiting_claims_.front()->since + settings_.bind_timeout);
+}
+
+std::optional<Time> Binder::volume_alarm() const {
   if (awaiting_volumes_.empty()) return std::nullopt;
   return volume_checks_.due() +
          (checked_revision_ == mirror_.revisions.storage ? kVolumePoll : Time{});
 }
 
-void Binder::launch(Handle attempt) {
-  for (const Bind& bind : attempt->binds) {
-    if (const std::optional<std::string> why = obstacle_to(bind)) {
-      give_up(attempt, *why);
-      return;
-    }
+std::optional<std::string> Binder::obstacle_to(const Attempt& attempt) {
+  for (const Bind& bind : attempt.binds) {
+    if (std::optional<std::string> why = obstacle_to(bind)) return why;
   }
+  return std::nullopt;
+}
+
+void Binder::launch(Handle attempt) {
+  if (const std::optional<std::string> why = obstacle_to(*attempt)) {
+    give_up(attempt, *why);
+  } else if (std::ranges::all_of(attempt->binds, [](const Bind& it) { return it.plans.empty(); })) {
+    begin_binds(attempt);
+  } else {
+    attempt->since = wall_time();
+    awaiting_claims_.push_back(attempt);
+    set_awaits_claims(*attempt, true);
+    // They may be written already, by an earlier leader.
+    callbacks_.changed();
+  }
+}
+
+void Binder::begin_binds(Handle attempt) {
   attempt->since = wall_time();
   attempt->rounds
       .emplace(
@@ -172,6 +203,7 @@ void Binder::launch(Handle attempt) {
 
 void Binder::drop_unsent() {
   for (const Handle attempt : std::exchange(ready_, {})) give_up(attempt, "");
+  for (const Handle attempt : std::exchange(awaiting_claims_, {})) give_up(attempt, "");
   std::erase_if(awaiting_volumes_, [&](Handle attempt) {
     attempt->is_abandoned = true;
     if (attempt->volume_writes > 0) return false;
@@ -181,6 +213,7 @@ void Binder::drop_unsent() {
 }
 
 void Binder::abandon() {
+  claim_writer_.pause();
   drop_unsent();
   for (Attempt& attempt : attempts_) attempt.is_abandoned = true;
 }
@@ -197,20 +230,22 @@ void Binder::give_up(Handle attempt, const std::string& why) {
 void Binder::finish(Handle attempt) {
   const auto bound = std::ranges::count(attempt->binds, Bind::State::kBound, &Bind::state);
   const bool is_partial = attempt->start.opens_gang && bound < std::ssize(attempt->binds);
-  for (const Bind& bind : attempt->binds) {
+  for (Bind& bind : attempt->binds) {
+    if (bind.state != Bind::State::kBound) give_up_lock(bind);
     Tracked* const tracked = tracker_.find(bind.pod.uid);
     if (!tracked) continue;
     settle(*tracked, bind);
     std::optional<Time>& since = tracked->unit->unfinished_since;
     if (is_partial && bind.state == Bind::State::kBound && !since) since = attempt->since;
   }
+  set_awaits_claims(*attempt, false);
   attempts_.erase(attempt);
   callbacks_.changed();
 }
 
 void Binder::settle(Tracked& tracked, const Bind& bind) {
   tracked.is_starting = false;
-  tracked.delay.clear();
+  tracked.delay = {};
   tracker_.touch(*tracked.unit);
   const std::string name = bind.pod.full_name();
   if (bind.state == Bind::State::kBound) {

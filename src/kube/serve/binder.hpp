@@ -10,6 +10,8 @@
 #include <vector>
 
 #include "berth/kube/objects/reader.hpp"
+#include "berth/kube/serve/devices/claim_writer.hpp"
+#include "berth/kube/serve/devices/node_locks.hpp"
 #include "berth/kube/serve/mirror.hpp"
 #include "berth/kube/serve/orders.hpp"
 #include "berth/kube/serve/outlet.hpp"
@@ -19,7 +21,8 @@
 
 namespace berth::kube {
 
-/// Carries out starts: first their volumes, then a last look at their nodes, then their binds.
+/// Carries out starts: first their volumes, then a last look at their nodes, then their claims,
+/// and then their binds, each under its node's lock if that is HAMi's.
 ///
 /// A pod stays assumed until it is known not to be bound and not about to be. One that is taken
 /// back rests, and then waits like any other.
@@ -38,8 +41,11 @@ class Binder {
   Binder(Outlet& outlet, Mirror& mirror, Tracker& tracker, const Settings& settings,
          Callbacks callbacks);
 
+  /// Takes in changes to claims, whoever made them.
+  void mind_claims(std::span<const std::string> keys);
+
   void begin(Start start);
-  /// Goes on with the starts that wait, for their volumes or their turn.
+  /// Goes on with the starts that wait, for their volumes, their claims or their turn.
   void advance();
   /// When to call that even if nothing has happened.
   std::optional<Time> alarm() const;
@@ -50,12 +56,15 @@ class Binder {
   void abandon();
 
   bool has_backlog() const { return !ready_.empty(); }
-  bool is_idle() const { return attempts_.empty(); }
+  bool is_binding() const { return !attempts_.empty(); }
+  bool is_idle() const { return !is_binding() && claim_writer_.is_idle() && locks_.is_idle(); }
 
  private:
   struct Bind {
     enum class State : std::uint8_t {
       kOpen,
+      /// Nothing has been sent, as another pod has its node's lock.
+      kQueued,
       kBound,
       /// It was not bound, and might be if it were sent again.
       kRefused,
@@ -69,6 +78,11 @@ class Binder {
     /// Until then, a request that got no clear answer may still bind it.
     std::optional<Time> doubtful_until{};
     std::string problem{};
+    /// For each of its claims, the devices that berth chose, or null.
+    std::vector<std::shared_ptr<const PlannedAllocation>> plans{};
+    /// It has asked for its node's lock, and has it.
+    bool wants_lock = false;
+    bool has_lock = false;
   };
 
   struct Attempt;
@@ -80,22 +94,31 @@ class Binder {
     std::vector<Bind> binds{};
     /// Nothing until its binds are sent.
     std::optional<Rounds> rounds{};
-    /// When its present stage began: the wait for volumes, or the binds.
+    /// When its present stage began: the wait for volumes or for claims, or the binds.
     Time since{};
     /// Those that have yet to be answered.
     int volume_writes = 0;
     bool is_abandoned = false;
-    /// Why its volumes will not come.
+    /// Why its volumes or its claims will not come.
     std::string fault{};
   };
 
   void write_volumes(Handle attempt);
   std::string look_at_volumes(Attempt& attempt);
   void check_volumes();
-  void set_delay(const Attempt& attempt, const std::string& delay);
+  std::optional<Time> volume_alarm() const;
+  void set_delay(const Bind& bind, const Verdict& delay);
   std::optional<std::string> obstacle_to(const Bind& bind);
   void launch(Handle attempt);
+  std::optional<std::string> obstacle_to(const Attempt& attempt);
+  void set_awaits_claims(const Attempt& attempt, bool awaits);
+  bool has_claims_written(Attempt& attempt);
+  void check_claims();
+  void begin_binds(Handle attempt);
   void send_round(Attempt& attempt, Rounds& rounds);
+  void ask_for_lock(Attempt& attempt, Rounds& rounds, Bind& bind);
+  void send_bind(Attempt& attempt, Rounds& rounds, Bind& bind);
+  void give_up_lock(Bind& bind);
   void take_answer(Rounds& rounds, Bind& bind, const Reply& reply);
   void read_back(Rounds& rounds, Bind& bind);
   void judge_round(Handle attempt, Rounds& rounds);
@@ -110,10 +133,13 @@ class Binder {
   const Settings& settings_;
   Callbacks callbacks_;
   Reader reader_;
+  ClaimWriter claim_writer_;
+  NodeLocks locks_;
 
   Attempts attempts_;
   std::vector<Handle> awaiting_volumes_;
   std::deque<Handle> ready_;
+  std::vector<Handle> awaiting_claims_;
   /// Binds that the client has.
   std::size_t under_way_ = 0;
   Pace volume_checks_{std::chrono::milliseconds(20), 10};

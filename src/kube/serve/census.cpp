@@ -2,36 +2,69 @@
 
 #include <algorithm>
 
+#include <absl/container/flat_hash_set.h>
+
+#include "berth/kube/serve/devices/stock.hpp"
 #include "berth/kube/serve/reasons.hpp"
 
 namespace berth::kube {
 
+namespace {
+
+/// Those of which anything is taken by name.
+absl::flat_hash_set<DeviceId> used_devices(const Stock& stock, const Tracker& tracker, Seen seen) {
+  absl::flat_hash_set<DeviceId> used;
+  for (const auto& [key, claim] : tracker.claims().all()) {
+    const bool is_allocated = claim.seen && claim.seen->allocation;
+    const Allocation* const real = is_allocated ? &*claim.seen->allocation : nullptr;
+    const Allocation* const allocation = seen == Seen::kAsBound ? real : claim.allocation();
+    if (!allocation) continue;
+    for (const DeviceResult& result : allocation->results) {
+      if (const std::optional<Grant> grant = stock.grant_of(result)) used.insert(grant->device);
+    }
+  }
+  return used;
+}
+
+}  // namespace
+
 live::Census take_census(const Mirror& mirror, const Tracker& tracker, const Settings& settings,
                          Seen seen) {
   live::Census census;
-  absl::flat_hash_map<absl::string_view, std::int64_t> taken;
+  const Stock stock(mirror, settings);
+  absl::flat_hash_set<DeviceId> used = used_devices(stock, tracker, seen);
+  IdVector<NodeId, std::int64_t> unnamed(stock.shelves().size());
+  const auto count = [&](const Tracked& tracked, NodeId node) {
+    const std::span<const HamiShare> shares =
+        seen == Seen::kAsBound ? tracked.pod.hami_shares : tracked.hami_shares();
+    if (shares.empty()) unnamed[node] += tracked.pod.request->of(settings.gpu_resource);
+    for (const HamiShare& share : shares) {
+      if (const std::optional<Grant> grant = stock.grant_of(share, node))
+        used.insert(grant->device);
+    }
+  };
   for (const auto& [serial, unit] : tracker.units()) {
     for (const Tracked* tracked : unit.pods) {
-      const Pod& pod = tracked->pod;
-      const std::string& node = seen == Seen::kAsBound ? pod.node : tracked->node();
       if (!tracked->is_live()) continue;
-      if (!node.empty()) {
-        taken[node] += pod.request->of(settings.gpu_resource);
-      } else if (tracked->is_ours && !tracked->is_leaving()) {
-        // Anyone may have written the reason, and each would be a series for ever.
-        const std::string& reason = pod.verdict->reason;
-        ++census.waiting[std::ranges::count(kReasons, reason) > 0 ? reason : "Other"];
-      }
+      const std::string& name = seen == Seen::kAsBound ? tracked->pod.node : tracked->node();
+      if (const std::optional<NodeId> node = stock.find_node(name)) count(*tracked, *node);
+      if (!name.empty() || !tracked->is_ours || tracked->is_leaving()) continue;
+      // Anyone may have written the reason, and each would be a series for ever.
+      const std::string& reason = tracked->pod.verdict->reason;
+      ++census.waiting[std::ranges::count(kReasons, reason) > 0 ? reason : "Other"];
     }
   }
-  for (const auto& [name, node] : mirror.nodes) {
-    if (!settings.pool.matches(node->labels)) continue;
-    const std::int64_t gpus = node->allocatable.of(settings.gpu_resource);
-    const std::int64_t used = taken[name];
+  const auto is_used_gpu = [&](DeviceId id) {
+    return stock.devices()[id].gpu && used.contains(id);
+  };
+  for (const NodeId id : stock.shelves().ids()) {
+    const Stock::Shelf& shelf = stock.shelves()[id];
+    if (!shelf.is_in_pool) continue;
+    const std::int64_t taken = unnamed[id] + std::ranges::count_if(shelf.devices, is_used_gpu);
     ++census.nodes;
-    census.gpus += gpus;
-    census.free_gpus += std::max<std::int64_t>(gpus - used, 0);
-    if (gpus > 0 && used == 0) ++census.free_nodes;
+    census.gpus += shelf.gpus;
+    census.free_gpus += std::max<std::int64_t>(shelf.gpus - taken, 0);
+    if (shelf.gpus > 0 && taken == 0) ++census.free_nodes;
   }
   return census;
 }

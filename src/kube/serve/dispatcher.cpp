@@ -87,10 +87,10 @@ void Dispatcher::rebuild() {
   update();
   outlet_.vitals().count(live::Vitals::Count::kRebuilds);
 
-  const std::vector<std::string>& notes = engine_->terrain().tiers().notes();
+  const std::vector<std::string>& notes = engine_->terrain().notes();
   if (std::exchange(logged_notes_, notes) == notes) return;
   for (const std::string& note : notes) {
-    live::log(live::Level::kWarning, "the network is not as stated", {{"problem", note}});
+    live::log(live::Level::kWarning, "the hardware is not as stated", {{"problem", note}});
   }
 }
 
@@ -117,11 +117,13 @@ void Dispatcher::update() {
     for (const Unit* unit : units) tracker_.touch(*unit);
     units = tracker_.take_changed();
   }
-  Orders orders = engine_->update(units);
+  const std::vector<std::string> claims = tracker_.claims().take_changed();
+  Orders orders = engine_->update(units, claims);
   if (shadow_) {
     shadow_->retire(units);
   } else {
     for (Start& start : orders.starts) binder_.begin(std::move(start));
+    binder_.mind_claims(claims);
     for (Eviction& eviction : orders.evictions) evictor_.begin(std::move(eviction));
     for (const StartNotice& notice : orders.notices) reporter_.post(notice);
     phases_.on_news(units);

@@ -39,7 +39,7 @@ class Dispatcher {
   /// For one that has stopped leading. The next pass begins afresh.
   void step_down();
   bool is_idle() const { return binder_.is_idle() && evictor_.is_idle(); }
-  bool is_binding() const { return !binder_.is_idle(); }
+  bool is_binding() const { return binder_.is_binding(); }
 
   /// Null unless this is a dry run.
   Shadow* shadow() { return shadow_ ? &*shadow_ : nullptr; }

@@ -9,6 +9,7 @@
 
 #include <fmt/format.h>
 
+#include "berth/kube/serve/devices/handover.hpp"
 #include "berth/kube/serve/volumes.hpp"
 #include "berth/kube/serve/wall_clock.hpp"
 
@@ -37,7 +38,10 @@ Engine::Engine(Mirror& mirror, Tracker& tracker, const Settings& settings,
       words_(terrain_.words()),
       translator_(terrain_, mirror, settings),
       placer_(terrain_.cluster(), {settings.policy}),
-      scheduler_(placer_, {settings.order, terrain_.queues(), settings.preemption}) {
+      scheduler_(placer_,
+                 {settings.order, terrain_.queues(), settings.preemption, settings.defrag}),
+      whole_nodes_(placer_.enrol_whole_nodes(settings.defrag.free_nodes)) {
+  if (!whole_nodes_.empty()) token_ = open({});
   if (!lessons) return;
   placer_.restore(lessons->policy);
   order_lessons_ = std::move(lessons->order);
@@ -49,18 +53,25 @@ bool Engine::is_stale() const {
          (words_.selects_namespaces && now.namespaces != built_on_.namespaces);
 }
 
-Orders Engine::update(std::vector<Unit*> units) {
+Orders Engine::update(std::vector<Unit*> units, std::span<const std::string> claims) {
   scheduler_.advance(wall_time());
   for (const std::uint64_t serial : std::exchange(nominated_, {})) {
     const auto place = std::ranges::lower_bound(units, serial, {}, &Unit::serial);
     if (place == units.end() || (*place)->serial != serial)
       units.insert(place, tracker_.find(serial));
   }
+  follow_moves(units);
   // All that has left goes first, so that what has come finds its GPUs free.
+  for (const std::string& key : claims) {
+    if (auto jobs = loose_claims_.extract(key)) {
+      for (const JobId id : jobs.mapped()) close(id);
+    }
+  }
   for (Unit* unit : units) {
     if (most_remembered_) is_outgrown_ |= words_.learn(*unit, mirror_, settings_);
     release(*unit);
   }
+  for (const std::string& key : claims) observe_claim(key);
   for (Unit* unit : units) observe(*unit);
   if (const auto lessons = std::exchange(order_lessons_, {})) scheduler_.restore(*lessons);
 
@@ -75,6 +86,7 @@ Orders Engine::update(std::vector<Unit*> units) {
   if (!is_stale()) decide(orders);
 
   for (const Unit* unit : units) {
+    unpin(*unit);
     const auto found = cases_.find(unit->serial);
     if (found == cases_.end()) continue;
     const Case& its = found->second;
@@ -110,9 +122,10 @@ void Engine::close(JobId id, Ending ending) {
   }
 }
 
-DemandId Engine::enrol(const Demand& demand, bool preempts) {
-  // A job that may not preempt has a number of its own, lest it hold back like ones that may.
-  const auto [known, is_new] = demands_.try_emplace({demand, preempts});
+DemandId Engine::enrol(const Demand& demand, const Submission& job) {
+  // A job that may not disturb others has a number of its own, lest it hold back like ones that
+  // may.
+  const auto [known, is_new] = demands_.try_emplace({demand, job.preempts, job.displaces});
   if (is_new) known->second = placer_.enrol(demand);
   return known->second;
 }
@@ -157,20 +170,50 @@ void Engine::submit(Wish wish) {
 
 void Engine::decide(Orders& orders) {
   for (auto decisions = scheduler_.decide(); !decisions.empty(); decisions = scheduler_.decide()) {
-    std::map<JobId, std::vector<JobId>> plans;
+    Plans plans;
+    Plans moves;
     for (const auto [kind, id] : decisions) {
       if (kind == Decision::Kind::kStart) {
         start(id, orders);
       } else if (const std::optional<JobId> claimant = scheduler_.claimant_of(id)) {
-        plans[*claimant].push_back(id);
+        (kind == Decision::Kind::kMove ? moves : plans)[*claimant].push_back(id);
       }
     }
     for (const auto& [claimant, victims] : plans) evict(claimant, victims, orders);
+    if (!moves.empty()) move(moves, orders);
+  }
+}
+
+/// Assumes the job's pods on their nodes, with their devices.
+void Engine::hand_over(JobId id) {
+  Slot& slot = slots_[id];
+  const Placement& seats = placer_.placement(id);
+  const Bearers bearers = bearers_among(slot.pods());
+  const DeviceScene scene{terrain_, mirror_, settings_, placer_.ledger().inventory()};
+  for (std::size_t rank = 0; rank < seats.size(); ++rank) {
+    Tracked& tracked = *slot.workers[rank].tracked;
+    DevicePlan plan = plan_devices(tracked, claims_to_fill(tracked, bearers), seats[rank], scene);
+    tracked.nominee.clear();
+    tracked.move.reset();
+    tracked.is_starting = !settings_.dry_run;
+    tracked.handover = std::move(plan.handover);
+    tracker_.assume(tracked, terrain_.node(seats[rank].node).meta.name);
+    for (auto& [claim, allocation] : plan.claims) tracker_.assume(*claim, std::move(allocation));
+  }
+  for (std::size_t rank = 0; rank < seats.size(); ++rank) {
+    auto& [tracked, shape] = slot.workers[rank];
+    const NodeId node = seats[rank].node;
+    shape = translator_.seated(tracked->pod, node, grants_for(*tracked, node, slot.kind));
   }
 }
 
 void Engine::start(JobId id, Orders& orders) {
   Slot& slot = slots_[id];
+  // A start just before may have filled a claim that they share.
+  if (unfilled_claims(slot.pods()) != slot.unfilled) {
+    scheduler_.reject(id);
+    return;
+  }
   const Placement& seats = placer_.placement(id);
   std::vector<Seating> seatings;
   seatings.reserve(seats.size());
@@ -192,14 +235,8 @@ void Engine::start(JobId id, Orders& orders) {
   Start& order = orders.starts.emplace_back(Start{.volumes = std::move(volumes.writes),
                                                   .opens_gang = slot.opens_gang,
                                                   .patience = gang_timeout_of(*slot.unit)});
-  for (std::size_t rank = 0; rank < seats.size(); ++rank) {
-    auto& [tracked, shape] = slot.workers[rank];
-    shape = translator_.seated(tracked->pod, seats[rank].node);
-    tracked->nominee.clear();
-    tracked->is_starting = !settings_.dry_run;
-    tracker_.assume(*tracked, seatings[rank].node->meta.name);
-    order.pods.push_back(tracked->pod.meta.uid);
-  }
+  hand_over(id);
+  for (const Tracked* tracked : slot.pods()) order.pods.push_back(tracked->pod.meta.uid);
   slot.state = Slot::State::kRunning;
   scheduler_.confirm(id);
   if (const std::optional<JobId> gang = slot.submission.gang;
@@ -212,41 +249,39 @@ void Engine::start(JobId id, Orders& orders) {
   }
 }
 
-void Engine::evict(JobId claimant, std::span<const JobId> victims, Orders& orders) {
-  Pods all;
-  for (const JobId id : victims) std::ranges::copy(slots_[id].pods(), std::back_inserter(all));
-  std::erase_if(doomed_, [&](const std::string& uid) {
-    const Tracked* const tracked = tracker_.find(uid);
-    return !tracked || !tracked->is_doomed || tracked->pod.meta.terminating;
-  });
-  Pods earlier;
-  for (const std::string& uid : doomed_) earlier.push_back(tracker_.find(uid));
-  if (!budgets_allow(all, earlier)) {
-    for (const JobId id : victims) scheduler_.reject(id);
-    return;
-  }
+void Engine::nominate(JobId claimant) {
   const Slot& heir = slots_[claimant];
   const Placement& seats = placer_.promised(claimant);
   for (std::size_t rank = 0; rank < seats.size(); ++rank) {
     heir.workers[rank].tracked->nominee = terrain_.cluster()[seats[rank].node].name;
     heir.workers[rank].tracked->nominated_at = wall_time();
   }
-  const Meta& name = heir.workers.front().tracked->pod.meta;
+}
+
+void Engine::doom(JobId id, Eviction& order) {
+  tracker_.touch(*slots_[id].unit);
+  for (Tracked* tracked : slots_[id].pods()) {
+    if (!tracked->is_leaving()) doomed_.push_back(order.pods.emplace_back(tracked->pod.meta.uid));
+    tracked->is_doomed = true;
+  }
+}
+
+void Engine::evict(JobId claimant, std::span<const JobId> victims, Orders& orders) {
+  Pods all;
+  for (const JobId id : victims) std::ranges::copy(slots_[id].pods(), std::back_inserter(all));
+  if (!budgets_allow(all, still_doomed())) {
+    for (const JobId id : victims) scheduler_.reject(id);
+    return;
+  }
+  nominate(claimant);
+  const Slot& heir = slots_[claimant];
   for (const JobId id : victims) {
     slots_[id].state = Slot::State::kLeaving;
-    tracker_.touch(*slots_[id].unit);
-    // As with kube-scheduler, one tenant is not told the names of another's pods.
-    const bool is_kin = slots_[id].workers.front().tracked->pod.meta.ns == name.ns;
-    Eviction& order = orders.evictions.emplace_back(
-        Eviction{.why = fmt::format(
-                     "preempted to make room for the pod {}, of queue {} and priority {}",
-                     is_kin ? name.full_name() : name.uid,
-                     terrain_.queues()[heir.submission.queue].name, heir.submission.priority)});
-    for (Tracked* tracked : slots_[id].pods()) {
-      if (!tracked->is_leaving()) order.pods.push_back(tracked->pod.meta.uid);
-      tracked->is_doomed = true;
-    }
-    std::ranges::copy(order.pods, std::back_inserter(doomed_));
+    const std::string why =
+        fmt::format("preempted to make room for the pod {}, of queue {} and priority {}",
+                    name_to_tell(heir.workers.front().tracked->pod, slots_[id].pods()),
+                    terrain_.queues()[heir.submission.queue].name, heir.submission.priority);
+    doom(id, orders.evictions.emplace_back(Eviction{.why = why}));
   }
 }
 

@@ -30,9 +30,9 @@ class Engine {
   Engine(Mirror& mirror, Tracker& tracker, const Settings& settings,
          std::optional<Lessons> lessons);
 
-  /// Takes in all the units that have changed, before they are swept. Unless it is stale, it then
-  /// decides.
-  Orders update(std::vector<Unit*> units);
+  /// Takes in all the units and claims that have changed, before they are swept. Unless it is
+  /// stale, it then decides.
+  Orders update(std::vector<Unit*> units, std::span<const std::string> claims);
   /// When to update it even if nothing has changed.
   std::optional<Time> alarm() const { return scheduler_.alarm(); }
   /// It still follows what runs, and learns, but must be replaced before anything more is decided.
@@ -81,6 +81,10 @@ class Engine {
     bool is_confined = false;
     /// The scheduler may have been told that it is stopping anyway.
     bool is_ending = false;
+    /// Its demand is all that its pods would ask if they were made again.
+    bool is_mobile = false;
+    /// How many claims its demand asks devices for.
+    std::size_t unfilled = 0;
 
     Pods pods() const;
   };
@@ -108,13 +112,17 @@ class Engine {
   // engine.cpp
   JobId open(Slot slot);
   void close(JobId id, Ending ending = Ending::kWithdrawn);
-  DemandId enrol(const Demand& demand, bool preempts = true);
+  DemandId enrol(const Demand& demand, const Submission& job = {});
   std::vector<JobId> jobs_of(const Unit& unit) const;
   std::optional<JobId> anchor_of(const Unit& unit) const;
   Time gang_timeout_of(const Unit& unit) const;
   void submit(Wish wish);
   void decide(Orders& orders);
   void start(JobId id, Orders& orders);
+  void hand_over(JobId id);
+
+  void doom(JobId id, Eviction& order);
+  void nominate(JobId claimant);
   void evict(JobId claimant, std::span<const JobId> victims, Orders& orders);
 
   // seats.cpp
@@ -123,11 +131,31 @@ class Engine {
   void release_workers(JobId id);
   void observe(Unit& unit);
   void observe_gang(Unit& unit, const Muster& muster, Pods& unseated);
+  void observe_claim(const std::string& key);
   void hold_nominees(Unit& unit);
-  JobId seat(Unit& unit, Slot::Kind kind, std::span<Tracked* const> pods, Submission submission);
-  Placement find_gpus(const Slot& slot, std::span<const NodeId> nodes);
+  void drop_nominees(const Unit& unit);
+  JobId seat(Unit& unit, Slot::Kind kind, std::span<Tracked* const> pods,
+             const Muster* muster = nullptr, std::optional<JobId> gang = {});
+  Grants grants_for(const Tracked& tracked, NodeId node, Slot::Kind kind);
+  bool has_just(const Seat& seat, Grants grants) const;
+  void invent_gpus(const Slot& slot, Placement& placement);
+
+  // protection.cpp
   void mind_budgets(const Unit& unit);
+  void mind_preemption(JobId id, bool is_unhindered);
+  Pods still_doomed();
   bool budgets_allow(std::span<Tracked* const> pods, std::span<Tracked* const> doomed = {}) const;
+
+  // moves.cpp
+  using Plans = std::map<JobId, std::vector<JobId>>;
+  bool could_move(std::span<Tracked* const> pods, const Muster& muster);
+  void move(const Plans& plans, Orders& orders);
+  void stand_in_for(JobId mover);
+  void follow_moves(std::span<Unit* const> units);
+  bool follow(Move& move);
+  void take_over(Tracked& tracked);
+  bool awaits_move(const Tracked& tracked) const;
+  void unpin(const Unit& unit);
 
   // wishes.cpp
   class Wisher;
@@ -165,7 +193,12 @@ class Engine {
   std::vector<JobId> unused_;
   /// By serial.
   absl::node_hash_map<std::uint64_t, Case> cases_;
-  absl::flat_hash_map<std::pair<Demand, bool>, DemandId> demands_;
+  absl::flat_hash_map<std::tuple<Demand, bool, bool>, DemandId> demands_;
+  /// The jobs that hold the devices of claims that count for no pod, by the claim's key.
+  absl::flat_hash_map<std::string, std::vector<JobId>> loose_claims_;
+  /// For the nodes that are to be kept free: their demands, and the job that stands for them.
+  std::vector<DemandId> whole_nodes_;
+  std::optional<JobId> token_;
   /// The units that have a `kNominee`.
   std::set<std::uint64_t> nominated_;
   /// The uids of the victims whose evictions a budget may not show yet.
@@ -173,5 +206,14 @@ class Engine {
   /// The nodes where pods were seen to take more GPUs than were free, and so share numbers.
   absl::flat_hash_set<NodeId> crowded_;
 };
+
+/// As long as the engine waits for a plan's victims.
+inline constexpr Time kPatienceForLeavers = Setbacks{}.plan_timeout.value_or(Time{});
+
+/// Whether its room may be counted on. A pod on a dead node terminates for ever.
+bool will_soon_go(const Tracked* tracked);
+
+/// As with kube-scheduler, one tenant is not told the names of another's pods.
+std::string name_to_tell(const Pod& pod, std::span<Tracked* const> hearers);
 
 }  // namespace berth::kube

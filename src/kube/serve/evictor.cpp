@@ -1,5 +1,6 @@
 #include "berth/kube/serve/evictor.hpp"
 
+#include <array>
 #include <utility>
 
 #include "berth/live/log.hpp"
@@ -47,7 +48,7 @@ void Evictor::send_round(Drive& drive, Rounds& rounds) {
 void Evictor::take_answer(Drive& drive, const Meta& pod, const Reply& reply) {
   // Without a clear answer it may have gone, and then so must the others.
   if (reply.outcome != Outcome::kRefused && !std::exchange(drive.has_evicted, true) &&
-      drive.eviction.is_undoing) {
+      drive.eviction.purpose == Eviction::Purpose::kUndoing) {
     outlet_.vitals().count(live::Vitals::Count::kUndoneStarts);
   }
   if (!reply.is_done()) {
@@ -56,8 +57,11 @@ void Evictor::take_answer(Drive& drive, const Meta& pod, const Reply& reply) {
   }
   Eviction& eviction = drive.eviction;
   std::erase(eviction.pods, pod.uid);
-  if (!eviction.is_undoing) outlet_.vitals().count(live::Vitals::Count::kPreemptedPods);
-  outlet_.tell(pod, eviction.is_undoing ? kStartUndone : kPreempted, eviction.why);
+  using enum Eviction::Purpose;
+  if (eviction.purpose == kPreemption) outlet_.vitals().count(live::Vitals::Count::kPreemptedPods);
+  if (eviction.purpose == kMove) outlet_.vitals().count(live::Vitals::Count::kMovedPods);
+  static constexpr std::array kEvents{kPreempted, kMoved, kStartUndone};
+  outlet_.tell(pod, kEvents.at(static_cast<std::size_t>(eviction.purpose)), eviction.why);
   live::log(live::Level::kInfo, "evicted", {{"pod", pod.full_name()}, {"why", eviction.why}});
 }
 

@@ -10,6 +10,9 @@
 namespace berth::kube {
 namespace {
 
+/// Served from Kubernetes 1.34 on.
+constexpr std::string_view kDeviceApi = "/apis/resource.k8s.io/v1/";
+
 /// A pod that is made again under its old name is another pod.
 std::string feed_key(const Pod& pod) { return pod.meta.uid; }
 std::string feed_key(const auto& object) { return object.meta.full_name(); }
@@ -41,7 +44,7 @@ class Feeds::Feed final : public Consumer {
       : path_(std::move(path)),
         sink_(std::move(sink)),
         callbacks_(callbacks),
-        watch_(client, {.path = path_, .optional = is_custom(path_)}, *this) {}
+        watch_(client, {.path = path_, .optional = may_be_absent(path_)}, *this) {}
 
   const std::string& path() const { return path_; }
   Watch& watch() { return watch_; }
@@ -75,8 +78,8 @@ class Feeds::Feed final : public Consumer {
   void troubled(const Reply& reply) override { callbacks_.troubled(reply); }
 
  private:
-  static bool is_custom(std::string_view path) {
-    return path.find(".volcano.sh/") != std::string_view::npos ||
+  static bool may_be_absent(std::string_view path) {
+    return path.starts_with(kDeviceApi) || path.find(".volcano.sh/") != std::string_view::npos ||
            path.find(".x-k8s.io/") != std::string_view::npos;
   }
 
@@ -130,15 +133,37 @@ void Feeds::follow_groups(std::string path, Dialect dialect, Tracker& tracker) {
 
 void Feeds::follow_nodes(Mirror& mirror) {
   const auto put = [&mirror](const std::string& name, Node update) {
+    if (update.hami) mirror.locks[name] = {update.meta.version, update.hami_lock};
     std::shared_ptr<const Node>& known = mirror.nodes[name];
     if (known && known->schedules_like(update)) return;
     known = std::make_shared<const Node>(std::move(update));
     ++mirror.revisions.terrain;
   };
   const auto erase = [&mirror](const std::string& name) {
+    mirror.locks.erase(name);
     mirror.revisions.terrain += mirror.nodes.erase(name);
   };
   follow<Node>("/api/v1/nodes", put, erase).is_vital = true;
+}
+
+void Feeds::follow_devices(Mirror& mirror, Tracker& tracker) {
+  const std::string api(kDeviceApi);
+  const auto put = [&mirror](const std::string& name, ResourceSlice update) {
+    std::shared_ptr<const ResourceSlice>& known = mirror.slices[name];
+    if (known) update.meta.version = known->meta.version;
+    if (known && *known == update) return;
+    known = std::make_shared<const ResourceSlice>(std::move(update));
+    ++mirror.revisions.terrain;
+  };
+  follow<ResourceSlice>(api + "resourceslices", put, [&mirror](const std::string& name) {
+    mirror.revisions.terrain += mirror.slices.erase(name);
+  });
+  copy(api + "deviceclasses", mirror.device_classes, mirror.revisions.terrain);
+  follow<ResourceClaim>(
+      api + "resourceclaims",
+      [&tracker](const std::string&, ResourceClaim claim) { tracker.put(std::move(claim)); },
+      [&tracker](const std::string& key) { tracker.erase_claim(key); })
+      .is_vital = true;
 }
 
 Feeds::Feeds(Client& client, const Settings& settings, Mirror& mirror, Tracker& tracker,
@@ -149,6 +174,7 @@ Feeds::Feeds(Client& client, const Settings& settings, Mirror& mirror, Tracker& 
       [&tracker](const std::string& uid) { tracker.erase(uid); })
       .is_vital = true;
   follow_nodes(mirror);
+  follow_devices(mirror, tracker);
   follow_groups<VolcanoPodGroup>("/apis/scheduling.volcano.sh/v1beta1/podgroups", Dialect::kVolcano,
                                  tracker);
   follow_groups<PluginsPodGroup>("/apis/scheduling.x-k8s.io/v1alpha1/podgroups",
@@ -167,7 +193,7 @@ Feeds::Feeds(Client& client, const Settings& settings, Mirror& mirror, Tracker& 
   copy(api + "csistoragecapacities", storage.capacities, revisions.storage);
   copy(api + "csinodes", mirror.csi_nodes, revisions.terrain);
 
-  if (settings.preemption.any()) {
+  if (settings.may_evict()) {
     copy("/apis/policy/v1/poddisruptionbudgets", mirror.budgets, revisions.budgets);
   }
   if (settings.tiers.empty()) {

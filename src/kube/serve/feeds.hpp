@@ -27,8 +27,8 @@ class Feeds {
   Feeds& operator=(const Feeds&) = delete;
   ~Feeds();
 
-  /// Why nothing may be decided now, or empty: a list has yet to be applied, or the pods or the
-  /// nodes may have changed unseen.
+  /// Why nothing may be decided now, or empty: a list has yet to be applied, or the pods, nodes
+  /// or claims may have changed unseen.
   std::string lag() const;
   void relist();
 
@@ -42,6 +42,7 @@ class Feeds {
   template <class Group>
   void follow_groups(std::string path, Dialect dialect, Tracker& tracker);
   void follow_nodes(Mirror& mirror);
+  void follow_devices(Mirror& mirror, Tracker& tracker);
 
   Client& client_;
   Callbacks callbacks_;

@@ -92,8 +92,12 @@ std::vector<Marshal::Ring> Marshal::rings_of(std::span<Tracked* const> pods) {
   return rings;
 }
 
-Shape Marshal::shape_of(const Pod& pod) {
-  const Shape shape = translator_.waiting(pod);
+Shape Marshal::shape_of(const Tracked& tracked, const Bearers& bearers) {
+  const Pod& pod = tracked.pod;
+  Shape shape = translator_.waiting(tracked, bearers);
+  if (const auto target = tracked.move ? terrain_.find(tracked.nominee) : std::nullopt) {
+    shape = translator_.narrowed(shape, [&](NodeId node) { return node == target; });
+  }
   if (rations_.empty() || pod.claims.empty()) return shape;
   return translator_.narrowed(shape, [&](NodeId node) {
     const auto ration = rations_.find(node);
@@ -154,8 +158,7 @@ std::optional<Verdict> Marshal::gather(std::span<const Ring> rings, Members& mem
 
 void Marshal::count_spares(std::span<Tracked* const> spares, Demand& demand) {
   for (const Tracked* spare : spares) {
-    const auto role =
-        std::ranges::find(demand.roles, *translator_.waiting(spare->pod), &Role::request);
+    const auto role = std::ranges::find(demand.roles, *translator_.waiting(*spare), &Role::request);
     if (role != demand.roles.end() && role->groups.size == 1) ++role->elastic;
   }
 }
@@ -164,11 +167,12 @@ std::variant<Formation, Verdict> Marshal::form(std::span<Tracked* const> pods,
                                                std::span<Tracked* const> spares) {
   Members members;
   members.reserve(pods.size());
+  const Bearers bearers = bearers_among(pods);
   for (Tracked* tracked : pods) {
     if (!muster_.is_loose() && tracked->pod.membership->slice_size > 0 && !tracked->pod.rank) {
       return refusal_verdict("the gang has slices, but a pod without a rank; add berth/rank");
     }
-    members.push_back({tracked, shape_of(tracked->pod)});
+    members.push_back({tracked, shape_of(*tracked, bearers)});
   }
   const std::vector<Ring> rings = rings_of(pods);
   Closeness whole;

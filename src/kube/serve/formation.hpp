@@ -66,7 +66,7 @@ class Marshal {
 
   std::vector<Circle*> circles_of(const Pod& pod);
   std::vector<Ring> rings_of(std::span<Tracked* const> pods);
-  Shape shape_of(const Pod& pod);
+  Shape shape_of(const Tracked& tracked, const Bearers& bearers);
   std::optional<Verdict> keep_to_homes(std::span<const Ring> rings, Members& members);
   std::optional<Verdict> gather(std::span<const Ring> rings, Members& members, Closeness& whole);
   void count_spares(std::span<Tracked* const> spares, Demand& demand);

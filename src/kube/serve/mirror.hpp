@@ -5,6 +5,7 @@
 #include <memory>
 #include <string>
 
+#include "berth/kube/objects/device.hpp"
 #include "berth/kube/objects/disruption.hpp"
 #include "berth/kube/objects/network_tiers.hpp"
 #include "berth/kube/objects/queue_tree.hpp"
@@ -12,7 +13,8 @@
 
 namespace berth::kube {
 
-/// All that berth watches but pods and their groups, each object under its `Meta::full_name`.
+/// All that berth watches but pods, their groups and their claims, each object under its
+/// `Meta::full_name`.
 struct Mirror {
   template <class Object>
   using ByName = std::map<std::string, Object, std::less<>>;
@@ -27,10 +29,20 @@ struct Mirror {
   ByName<PriorityClass> priorities{};
   ByName<DisruptionBudget> budgets{};
   Storage storage{};
+  /// A slice is replaced whole, so whoever holds one may keep it.
+  ByName<std::shared_ptr<const ResourceSlice>> slices{};
+  ByName<DeviceClass> device_classes{};
+
+  /// Of a node of HAMi's, as of its latest version.
+  struct Lock {
+    std::string version{};
+    std::optional<HamiLock> lock{};
+  };
+  ByName<Lock> locks{};
 
   /// Each counts the changes to some of the above.
   struct Revisions {
-    /// Nodes, their limits on volumes, the network and the queues.
+    /// Nodes, their devices and limits on volumes, the network and the queues.
     std::uint64_t terrain = 0;
     std::uint64_t namespaces = 0;
     std::uint64_t priorities = 0;

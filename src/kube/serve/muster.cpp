@@ -38,8 +38,11 @@ const PriorityClass* priority_class_of(const PodGroup& group, const Mirror& mirr
   return named == mirror.priorities.end() ? nullptr : &named->second;
 }
 
-Muster::Muster(const Unit& unit, const Terrain& terrain, const Mirror& mirror)
-    : unit_(unit), terrain_(terrain), mirror_(mirror) {
+Muster::Muster(const Unit& unit, Translator& translator)
+    : unit_(unit),
+      terrain_(translator.terrain()),
+      mirror_(translator.mirror()),
+      outfitter_(translator.outfitter()) {
   if (unit.gang) find_group();
   for (Tracked* tracked : unit.pods) {
     if (tracked->stays()) staying_.push_back(tracked);
@@ -87,8 +90,10 @@ void Muster::find_group() {
   }
   const PodGroup* const gang = group();
   if (gang != nullptr && gang->nearness != Nearness{}) nearness_ = gang->nearness;
-  is_loose_ = gang != nullptr && gang->min_members <= 1 && gang->task_minima.empty() &&
-              gang->sub_groups.empty() && nearness_ == Nearness{} && !has_near_parts;
+  asks_nearness_ =
+      nearness_ != Nearness{} || has_near_parts || (gang != nullptr && !gang->sub_groups.empty());
+  is_loose_ =
+      gang != nullptr && gang->min_members <= 1 && gang->task_minima.empty() && !asks_nearness_;
 }
 
 std::string_view Muster::queue_name(const Tracked& tracked) const {
@@ -132,6 +137,9 @@ std::optional<Standing> Muster::hold_on(Tracked& tracked) {
                         : fmt::format("no node in berth's pool has any {}", resource));
   }
   if (is_held_until(tracked.rests_until)) return Standing(&tracked, kBindFailed, tracked.failure);
+  if (auto verdict = outfitter_.hold(tracked)) {
+    return Standing(&tracked, verdict->reason, std::move(verdict->message));
+  }
   if (pod.claims.empty()) return std::nullopt;
   if (auto why = VolumeFilter(pod, mirror_.storage).hold()) {
     return Standing(&tracked, kWaitingForVolumes, *std::move(why));

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "berth/kube/serve/reasons.hpp"
-#include "berth/kube/serve/terrain.hpp"
+#include "berth/kube/serve/translator.hpp"
 #include "berth/queueing/job.hpp"
 
 namespace berth::kube {
@@ -17,13 +17,15 @@ using Pods = std::vector<Tracked*>;
 /// One of berth's units at one moment, with its pods sorted by what can be done with them.
 class Muster {
  public:
-  Muster(const Unit& unit, const Terrain& terrain, const Mirror& mirror);
+  Muster(const Unit& unit, Translator& translator);
 
   /// Null for a pod alone, and while a gang's group object is missing.
   const PodGroup* group() const { return implied_ ? &*implied_ : unit_.group.get(); }
   /// Whether each pod may start without regard to the others.
   bool is_loose() const { return is_loose_; }
   const Nearness& nearness() const { return nearness_; }
+  /// Whether it, or any part of it, asks to be within a domain of the network.
+  bool asks_nearness() const { return asks_nearness_; }
 
   /// Those that take room and are not leaving. This and `ready` are in the order of their ranks.
   const Pods& staying() const { return staying_; }
@@ -52,9 +54,11 @@ class Muster {
   const Unit& unit_;
   const Terrain& terrain_;
   const Mirror& mirror_;
+  Outfitter& outfitter_;
   std::optional<PodGroup> implied_;
   Nearness nearness_;
   bool is_loose_ = true;
+  bool asks_nearness_ = false;
   Pods staying_;
   Pods ready_;
   Pods succeeded_;

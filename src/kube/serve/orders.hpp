@@ -3,6 +3,7 @@
 // What has been decided, for those who carry it out. Pods are named by uid, as they may go at any
 // moment.
 
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -23,11 +24,11 @@ struct Start {
 
 /// Pods to evict together. They are marked as doomed.
 struct Eviction {
+  enum class Purpose : std::uint8_t { kPreemption, kMove, kUndoing };
   std::vector<std::string> pods{};
   /// For their owner.
   std::string why{};
-  /// It takes back a start, as against making room for another.
-  bool is_undoing = false;
+  Purpose purpose{};
 };
 
 /// A pod that is to be given the condition `kGangStarted`.

@@ -5,6 +5,7 @@
 
 #include "berth/kube/client/client.hpp"
 #include "berth/kube/serve/settings.hpp"
+#include "berth/kube/serve/wall_clock.hpp"
 #include "berth/kube/serve/writes.hpp"
 #include "berth/live/vitals.hpp"
 
@@ -35,6 +36,12 @@ class Outlet {
 /// The object has gone or changed since it was seen, and its watch will say how.
 inline bool is_overtaken(const Reply& reply) {
   return reply.status == http::kNotFound || reply.status == http::kConflict;
+}
+
+/// Until when a bind or a claim's write that has just got no clear answer may still land. The
+/// margin is for one that the server had begun when its time ran out.
+inline Time doubtful_until(const Settings& settings) {
+  return wall_time() + settings.bind_timeout + std::chrono::seconds(2);
 }
 
 /// Before a write that failed so is thought of again.

@@ -16,12 +16,13 @@ inline constexpr std::string_view kOverQuota = "OverQuota";
 inline constexpr std::string_view kWaitingItsTurn = "WaitingItsTurn";
 inline constexpr std::string_view kWaitingForPods = "WaitingForPods";
 inline constexpr std::string_view kWaitingForVolumes = "WaitingForVolumes";
+inline constexpr std::string_view kWaitingForDevices = "WaitingForDevices";
 inline constexpr std::string_view kPodRefused = "Refused";
 inline constexpr std::string_view kBindFailed = "BindFailed";
 
 inline constexpr std::array kReasons{kUnschedulable,  kOverQuota,         kWaitingItsTurn,
-                                     kWaitingForPods, kWaitingForVolumes, kPodRefused,
-                                     kBindFailed};
+                                     kWaitingForPods, kWaitingForVolumes, kWaitingForDevices,
+                                     kPodRefused,     kBindFailed};
 
 inline constexpr std::string_view kOthersMakeWay = "other pods are making way for it";
 

@@ -56,7 +56,7 @@ void Reporter::advance(Engine& engine, bool yields) {
     }
     const auto& [uid, verdict] = verdicts_.back();
     Tracked* const tracked = tracker_.find(uid);
-    if (tracked && (tracked->waits() || !tracked->delay.empty())) report(*tracked, verdict);
+    if (tracked && (tracked->waits() || tracked->is_delayed())) report(*tracked, verdict);
     verdicts_.pop_back();
   }
   spent_ += cpu_time() - began;

@@ -8,21 +8,13 @@
 #include "berth/kube/serve/draft.hpp"
 #include "berth/kube/serve/engine.hpp"
 #include "berth/kube/serve/wall_clock.hpp"
+#include "berth/placement/devices/outfitting.hpp"
 
 namespace berth::kube {
 namespace {
 
 bool takes_the_same(const berth::Request& a, const berth::Request& b) {
-  return a.gpus == b.gpus && a.resources == b.resources;
-}
-
-/// As long as the engine waits for a plan's victims.
-constexpr Time kPatienceForLeavers = Setbacks{}.plan_timeout.value_or(Time{});
-
-/// Whether its room may be counted on. A pod on a dead node terminates for ever.
-bool will_soon_go(const Tracked* tracked) {
-  const Time now = wall_time();
-  return tracked->is_leaving() && now < tracked->stopped_at.value_or(now) + kPatienceForLeavers;
+  return a.gpus == b.gpus && a.share == b.share && a.resources == b.resources;
 }
 
 Time start_time_of(const Tracked* tracked) {
@@ -39,14 +31,18 @@ std::optional<NodeId> Engine::seat_of(const Tracked& tracked) const {
   return node && (terrain_.is_in_pool(*node) || has_rules_across_nodes) ? node : std::nullopt;
 }
 
-void Engine::release(Unit& unit) {
+void Engine::drop_nominees(const Unit& unit) {
   for (const JobId id : jobs_of(unit)) {
-    if (slots_[id].kind == Slot::Kind::kNominee) {
-      close(id);
-      cases_[unit.serial].nominees.clear();
-    } else if (slots_[id].state != Slot::State::kWaiting) {
-      release_workers(id);
-    }
+    if (slots_[id].kind != Slot::Kind::kNominee) continue;
+    close(id);
+    cases_[unit.serial].nominees.clear();
+  }
+}
+
+void Engine::release(Unit& unit) {
+  drop_nominees(unit);
+  for (const JobId id : jobs_of(unit)) {
+    if (slots_[id].state != Slot::State::kWaiting) release_workers(id);
   }
 }
 
@@ -56,14 +52,16 @@ void Engine::release_workers(JobId id) {
   std::vector<std::size_t> lost;
   for (std::size_t rank = slot.workers.size(); rank-- > 0;) {
     auto& [tracked, shape] = slot.workers[rank];
-    const NodeId node = placer_.placement(id)[rank].node;
+    const Seat& seat = placer_.placement(id)[rank];
+    const NodeId node = seat.node;
     const bool is_there = tracked->unit == slot.unit && seat_of(*tracked) == node;
-    const Shape now = is_there ? translator_.seated(tracked->pod, node) : nullptr;
-    if (now && takes_the_same(*now, *shape)) {
+    Grants grants = is_there ? grants_for(*tracked, node, slot.kind) : Grants();
+    const Shape now = is_there ? translator_.seated(tracked->pod, node, grants) : nullptr;
+    if (now && takes_the_same(*now, *shape) && has_just(seat, std::move(grants))) {
       if (std::exchange(shape, now) != now) placer_.restate(id, rank, now->rules);
       continue;
     }
-    // One that has been resized is observed anew.
+    // One that has been resized, or has other devices, is observed anew.
     lost.push_back(rank);
     ran_its_course |= !tracked->is_live() && !tracked->is_doomed && tracked->bound_at.has_value();
     is_outgrown_ |= crowded_.contains(node);
@@ -88,14 +86,15 @@ void Engine::release_workers(JobId id) {
 void Engine::observe(Unit& unit) {
   if (unit.pods.empty()) return;
   std::optional<Muster> muster;
-  if (unit.pods.front()->is_ours) muster.emplace(unit, terrain_, mirror_);
+  if (unit.pods.front()->is_ours) muster.emplace(unit, translator_);
 
   absl::flat_hash_set<const Tracked*> known;
   for (const JobId id : jobs_of(unit)) {
     const Slot& slot = slots_[id];
     if (slot.state == Slot::State::kWaiting) continue;
     if (muster && slot.state == Slot::State::kRunning &&
-        slot.submission.queue != muster->queue_of(*slot.workers.front().tracked)) {
+        (slot.submission.queue != muster->queue_of(*slot.workers.front().tracked) ||
+         (!slot.is_mobile && could_move(slot.pods(), *muster)))) {
       close(id);
       continue;
     }
@@ -107,9 +106,9 @@ void Engine::observe(Unit& unit) {
   for (Tracked* const& tracked : unseated) {
     const std::span alone(&tracked, 1);
     if (muster) {
-      seat(unit, Slot::Kind::kWhole, alone, muster->submission(alone));
+      seat(unit, Slot::Kind::kWhole, alone, &*muster);
     } else {
-      seat(unit, Slot::Kind::kForeign, alone, {});
+      seat(unit, Slot::Kind::kForeign, alone);
     }
   }
 }
@@ -152,16 +151,14 @@ void Engine::observe_gang(Unit& unit, const Muster& muster, Pods& unseated) {
   }
   for (Tracked* tracked : rest.others) rest.batches.push_back({tracked});
   std::optional<JobId> gang;
-  if (!core.empty()) gang = seat(unit, Slot::Kind::kWhole, core, muster.submission(core));
+  if (!core.empty()) gang = seat(unit, Slot::Kind::kWhole, core, &muster);
   for (const Pods& batch : rest.batches) {
-    Submission member = muster.submission(batch);
-    member.gang = gang;
-    seat(unit, gang ? Slot::Kind::kMember : Slot::Kind::kWhole, batch, member);
+    seat(unit, gang ? Slot::Kind::kMember : Slot::Kind::kWhole, batch, &muster, gang);
   }
 }
 
 /// Another scheduler's nominee keeps its room. So does one of berth's for which an earlier engine
-/// evicted, until its victims have gone.
+/// evicted, or others move, until they have gone.
 void Engine::hold_nominees(Unit& unit) {
   Pods nominees;
   std::ranges::copy_if(unit.pods, std::back_inserter(nominees), [&](const Tracked* tracked) {
@@ -174,57 +171,109 @@ void Engine::hold_nominees(Unit& unit) {
     for (const Tracked* tracked : slots_[id].pods()) std::erase(nominees, tracked);
   }
   const auto waits_for_victims = [&](const Tracked* tracked) {
-    return !tracked->is_ours ||
-           std::ranges::any_of(tracker_.on_node(tracked->nominee), will_soon_go);
+    if (!tracked->is_ours) return true;
+    if (tracked->move) return awaits_move(*tracked);
+    return std::ranges::any_of(tracker_.on_node(tracked->nominee), will_soon_go);
   };
   if (std::ranges::none_of(nominees, waits_for_victims)) return;
-  seat(unit, Slot::Kind::kNominee, nominees, {});
+  for (Tracked* const& tracked : nominees) seat(unit, Slot::Kind::kNominee, std::span(&tracked, 1));
   cases_[unit.serial].nominees = nominees;
   nominated_.insert(unit.serial);
   if (nominees.front()->is_ours)
     tracker_.touch_at(unit, nominees.front()->nominated_at + kPatienceForLeavers);
 }
 
-JobId Engine::seat(Unit& unit, Slot::Kind kind, std::span<Tracked* const> pods,
-                   Submission submission) {
-  const auto node_of = [&](const Tracked* tracked) {
-    return terrain_.find(kind == Slot::Kind::kNominee ? tracked->nominee : tracked->node())
-        .value_or(NodeId{});
+/// A nominee has no devices yet, and is given some that would do.
+Grants Engine::grants_for(const Tracked& tracked, NodeId node, Slot::Kind kind) {
+  Outfitter& outfitter = translator_.outfitter();
+  if (kind != Slot::Kind::kNominee) return outfitter.grants_of(tracked, node);
+  const DeviceAsk ask = outfitter.ask_of(tracked);
+  if (ask.empty() || !outfitter.need_of(ask).order) return {};
+  return grants_regardless(placer_.ledger(), node, *outfitter.need_of(ask).order)
+      .value_or(Grants());
+}
+
+/// Whether these are all the devices that the seat takes, but for GPUs that have no names.
+bool Engine::has_just(const Seat& seat, Grants grants) const {
+  Grants taken;
+  for (const Grant& grant : seat.outfit ? seat.outfit->grants : Grants()) {
+    if (grant.portion.kind != Portion::Kind::kNothing)
+      taken.push_back({grant.device, grant.portion});
+  }
+  const auto is_of_gpu = [&](const Grant& it) {
+    return terrain_.cluster().devices[it.device].gpu.has_value();
   };
+  if (std::ranges::any_of(grants, is_of_gpu)) {
+    for (const std::uint16_t gpu : seat.gpus) {
+      const std::optional<DeviceId> device = placer_.ledger().inventory().device_of(seat.node, gpu);
+      if (device && seat.granted(gpu) == nullptr) taken.push_back({*device});
+    }
+  }
+  std::ranges::sort(taken);
+  std::ranges::sort(grants);
+  return taken == grants;
+}
+
+void Engine::observe_claim(const std::string& key) {
+  const TrackedClaim* const claim = tracker_.claims().find(key);
+  if (!claim) return;
+  for (auto& [node, grants] : translator_.outfitter().loose_grants(*claim)) {
+    const DemandId demand = enrol(Demand::of(1, *translator_.holding(grants)));
+    const JobId id = loose_claims_[key].emplace_back(open({}));
+    placer_.observe(id, demand, {seat_with(terrain_.cluster(), node, {}, std::move(grants))});
+    scheduler_.host(id, demand);
+  }
+}
+
+/// `muster` is null for a job that is in no queue.
+JobId Engine::seat(Unit& unit, Slot::Kind kind, std::span<Tracked* const> pods,
+                   const Muster* muster, std::optional<JobId> gang) {
+  Slot slot{&unit, kind, Slot::State::kRunning};
+  slot.is_mobile = muster != nullptr && could_move(pods, *muster);
   std::vector<Formation::Member> members;
   members.reserve(pods.size());
+  absl::InlinedVector<std::pair<Shape, Seat>, 1> takings;
   for (Tracked* tracked : pods) {
-    members.push_back({tracked, translator_.seated(tracked->pod, node_of(tracked))});
+    const NodeId node =
+        terrain_.find(kind == Slot::Kind::kNominee ? tracked->nominee : tracked->node())
+            .value_or(NodeId{});
+    Grants grants = grants_for(*tracked, node, kind);
+    const Shape shape = translator_.seated(tracked->pod, node, grants);
+    // The number leaves like pods in their order, and says which each was.
+    members.push_back(
+        {tracked, slot.is_mobile ? translator_.moving(*tracked) : shape, {}, takings.size()});
+    takings.emplace_back(shape, seat_with(terrain_.cluster(), node, {}, std::move(grants)));
   }
-  Slot slot{&unit, kind, Slot::State::kRunning};
-  std::vector<NodeId> nodes;
   const Formation formation = Formation::of(members);
+  Placement placement;
   for (const Formation::Member& member : members) {
-    slot.workers.push_back({member.tracked, member.shape});
-    nodes.push_back(node_of(member.tracked));
+    auto& [shape, seat] = takings[member.group_number];
+    slot.workers.push_back({member.tracked, shape});
+    placement.push_back(std::move(seat));
   }
-  submission.demand = enrol(formation.demand);
-  slot.submission = submission;
+  Submission job = muster ? muster->submission(pods) : Submission{};
+  job.gang = gang;
+  job.demand = enrol(formation.demand);
+  slot.submission = job;
 
-  Placement placement = find_gpus(slot, nodes);
+  invent_gpus(slot, placement);
   const JobId id = open(std::move(slot));
-  placer_.observe(id, submission.demand, std::move(placement));
-  if (kind == Slot::Kind::kForeign || kind == Slot::Kind::kNominee) {
-    scheduler_.host(id, submission.demand);
+  placer_.observe(id, job.demand, std::move(placement));
+  if (muster) {
+    scheduler_.adopt(id, job, start_time_of(std::ranges::max(pods, {}, start_time_of)));
   } else {
-    scheduler_.adopt(id, submission, start_time_of(std::ranges::max(pods, {}, start_time_of)));
+    scheduler_.host(id, job.demand);
   }
   return id;
 }
 
-/// The kubelet does not say which GPUs a pod has, so it is given the freest.
-Placement Engine::find_gpus(const Slot& slot, std::span<const NodeId> nodes) {
-  Placement placement;
+/// The device plugin does not say which GPUs a pod has, so it is given the freest.
+void Engine::invent_gpus(const Slot& slot, Placement& placement) {
   absl::flat_hash_map<NodeId, std::vector<Share>> rooms;
-  for (std::size_t rank = 0; rank < nodes.size(); ++rank) {
-    Seat& seat = placement.emplace_back(Seat{nodes[rank]});
+  for (std::size_t rank = 0; rank < placement.size(); ++rank) {
+    Seat& seat = placement[rank];
     const int gpus = slot.workers[rank].shape->gpus;
-    if (gpus == 0) continue;
+    if (gpus == 0 || !seat.gpus.empty()) continue;
     const std::span<const Share> before = placer_.ledger().free_gpus(seat.node);
     std::vector<Share>& free =
         rooms.try_emplace(seat.node, before.begin(), before.end()).first->second;
@@ -239,51 +288,6 @@ Placement Engine::find_gpus(const Slot& slot, std::span<const NodeId> nodes) {
       is_outgrown_ |= most_remembered_.has_value();
     }
     for (const auto gpu : seat.gpus) free[gpu] -= kWholeGpu;
-  }
-  return placement;
-}
-
-/// The server has the last word, but a plan that it would refuse halfway is better not begun.
-bool Engine::budgets_allow(std::span<Tracked* const> pods, std::span<Tracked* const> doomed) const {
-  absl::flat_hash_map<const DisruptionBudget*, std::ptrdiff_t> drawn;
-  for (const Tracked* tracked : pods) {
-    if (tracked->pod.meta.terminating) continue;
-    const std::string& space = tracked->pod.meta.ns;
-    // The server evicts no pod that has two.
-    int budgets = 0;
-    for (auto one = mirror_.budgets.lower_bound(space + '/');
-         one != mirror_.budgets.end() && one->second.meta.ns == space; ++one) {
-      const DisruptionBudget& budget = one->second;
-      if (!budget.counts(tracked->pod)) continue;
-      const auto draws = [&](const Tracked* other) { return budget.counts(other->pod); };
-      const auto [so_far, is_new] = drawn.try_emplace(&budget);
-      if (is_new) so_far->second = std::ranges::count_if(doomed, draws);
-      if (++budgets > 1 || ++so_far->second > budget.allowed) return false;
-    }
-  }
-  return true;
-}
-
-void Engine::mind_budgets(const Unit& unit) {
-  if (!settings_.preemption.any()) return;
-  for (const JobId id : jobs_of(unit)) {
-    Slot& slot = slots_[id];
-    if (slot.state != Slot::State::kRunning || slot.kind >= Slot::Kind::kForeign) continue;
-    const Pods pods = slot.pods();
-    const auto may_go = [](const Tracked* tracked) {
-      return tracked->pod.membership->preemptable && !tracked->is_starting;
-    };
-    slot.is_ending = std::ranges::all_of(pods, &Tracked::is_leaving);
-    const bool preemptible = slot.is_ending
-                                 ? std::ranges::all_of(pods, will_soon_go)
-                                 : std::ranges::all_of(pods, may_go) && budgets_allow(pods);
-    if (slot.is_ending && preemptible) {
-      scheduler_.mark_ending(id);
-      tracker_.touch_at(unit, pods.front()->stopped_at.value_or(wall_time()) + kPatienceForLeavers);
-    }
-    if (std::exchange(slot.submission.preemptible, preemptible) != preemptible) {
-      scheduler_.set_preemptible(id, preemptible);
-    }
   }
 }
 

@@ -139,7 +139,7 @@ class Server {
     }
     if (stage_ == Stage::kStandingBy) {
       const std::vector<Unit*> units = tracker_.take_changed();
-      has_news_ |= !units.empty();
+      has_news_ |= !tracker_.claims().take_changed().empty() || !units.empty();
       tracker_.sweep(units);
       return std::nullopt;
     }

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "berth/kube/objects/amounts.hpp"
-#include "berth/kube/objects/labels.hpp"
+#include "berth/kube/objects/hami.hpp"
 #include "berth/model/queues.hpp"
 
 namespace berth {
@@ -33,6 +33,9 @@ struct Settings {
   /// Without these, Volcano's Queues if it is installed, and otherwise a queue for any name.
   std::optional<Queues> queues{};
   Preemption preemption{};
+  Defrag defrag{};
+  /// Whether HAMi's plugin expects slots for init containers, as from 2.9 on.
+  bool hami_init_slots = true;
   /// berth writes the phase of the Volcano PodGroups that are in either. They may hold `kAll`.
   std::vector<std::string> own_queues{};
   std::vector<std::string> own_namespaces{};
@@ -51,6 +54,9 @@ struct Settings {
   std::string name = "berth";
   /// This process's alone. See `LeaseSettings::identity`.
   std::string identity{};
+
+  bool has_init_slots(const HamiNode& node) const { return hami_init_slots && !node.is_old; }
+  bool may_evict() const { return preemption.any() || defrag.enabled; }
 };
 
 }  // namespace berth::kube

@@ -94,14 +94,42 @@ Shape Translator::confined(Shape shape, const Network& network, DomainId domain)
   return known;
 }
 
+berth::Shared<NodeSet> Translator::overlap(const berth::Shared<NodeSet>& a,
+                                           const berth::Shared<NodeSet>& b) {
+  if (!b) return a;
+  const auto [known, is_new] = overlaps_.try_emplace({a, b});
+  if (is_new) {
+    known->second =
+        nodes_that([&](NodeId id) { return (!a || a->contains(id)) && b->contains(id); });
+  }
+  return known->second;
+}
+
+Translator::Refusal Translator::resource_refusal(NodeId node, bool needs_init_slots) const {
+  const Stock::Shelf& shelf = terrain_.stock().shelves()[node];
+  if (!shelf.serves_resource) return "offers its GPUs only to ResourceClaims";
+  if (needs_init_slots && shelf.node->hami && !settings_.has_init_slots(*shelf.node->hami)) {
+    return "has a HAMi from before 2.9, which gives no GPU to an init container";
+  }
+  return std::nullopt;
+}
+
+/// For a pod that asks for the GPU resource.
+berth::Shared<NodeSet> Translator::serving_resource(const Pod& pod) {
+  const bool needs_slots = pod.hami->needs_init_slots();
+  auto& known = serving_.at(needs_slots ? 1 : 0);
+  if (known) return *known;
+  return known.emplace(nodes_that([&](NodeId id) { return !resource_refusal(id, needs_slots); }));
+}
+
 std::string Translator::count_refusals(const NodeFilter& filter,
-                                       const VolumeFilter* volumes) const {
+                                       absl::FunctionRef<Refusal(NodeId)> more) const {
   std::map<std::string, std::int64_t> nodes;
   for (const NodeId id : terrain_.ids()) {
     const Node& node = terrain_.node(id);
     std::optional<std::string> why =
         terrain_.is_in_pool(id) ? filter.refusal(node) : "is outside berth's pool";
-    if (!why && volumes) why = volumes->refusal(node);
+    if (!why) why = more(id);
     if (why) ++nodes[*std::move(why)];
   }
   std::vector<std::pair<std::string, std::int64_t>> commonest(nodes.begin(), nodes.end());
@@ -115,14 +143,34 @@ std::string Translator::count_refusals(const NodeFilter& filter,
   return fmt::format("{}", fmt::join(parts, "; "));
 }
 
-std::string Translator::refusals(const Pod& pod) {
-  if (!pod.claims.empty()) {
-    const VolumeFilter volumes(pod, mirror_.storage);
-    return count_refusals(*pod.filter, volumes.hold() ? nullptr : &volumes);
+std::string Translator::refusals(const Tracked& tracked) {
+  const Pod& pod = tracked.pod;
+  const bool asks_resource = pod.request->of(settings_.gpu_resource) > 0;
+  const bool needs_slots = pod.hami->needs_init_slots();
+  const DeviceAsk ask = outfitter_.ask_of(tracked);
+  const DeviceNeed* const need = ask.empty() ? nullptr : &outfitter_.need_of(ask);
+  std::optional<VolumeFilter> volumes;
+  if (!pod.claims.empty() && volumes.emplace(pod, mirror_.storage).hold()) volumes.reset();
+  const auto more = [&](NodeId id) -> Refusal {
+    if (Refusal why = asks_resource ? resource_refusal(id, needs_slots) : Refusal()) return why;
+    if (need && need->nodes && !need->nodes->contains(id)) return need->lack;
+    for (const TrackedClaim* claim : tracked.claims) {
+      const Allocation* const allocation = claim ? claim->allocation() : nullptr;
+      const auto reach = allocation ? outfitter_.reach_of(*allocation) : berth::Shared<NodeSet>();
+      if (reach && !reach->contains(id)) return "cannot reach the devices that its claim has";
+    }
+    return volumes ? volumes->refusal(terrain_.node(id)) : Refusal();
+  };
+  const auto is_allocated = [](const TrackedClaim* it) {
+    return it != nullptr && it->allocation() != nullptr;
+  };
+  if (!pod.claims.empty() || std::ranges::any_of(tracked.claims, is_allocated)) {
+    return count_refusals(*pod.filter, more);
   }
-  std::optional<std::string>& known = sieve_for(pod.filter).refusals;
-  if (!known) known = count_refusals(*pod.filter, nullptr);
-  return *known;
+  const auto [known, is_new] =
+      sieve_for(pod.filter).refusals.try_emplace({need, asks_resource, needs_slots});
+  if (is_new) known->second = count_refusals(*pod.filter, more);
+  return known->second;
 }
 
 }  // namespace berth::kube

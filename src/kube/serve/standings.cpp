@@ -56,7 +56,7 @@ std::string Engine::refusals_of(const Slot& slot) {
     const Pod& pod = tracked->pod;
     if (told.size() == kMostKindsOfPod) break;
     if (!filters.insert(pod.filter.get()).second) continue;
-    const std::string refusals = translator_.refusals(pod);
+    const std::string refusals = translator_.refusals(*tracked);
     if (refusals.empty() || !told.insert(refusals).second) continue;
     text += slot.workers.size() == 1
                 ? fmt::format(". Ruled out: {}", refusals)
@@ -83,8 +83,7 @@ Verdict Engine::verdict_on(JobId id) {
   if (blocker.reason.empty()) blocker.reason = "there is room, but other jobs go first";
 
   std::int64_t gpus = 0;
-  for (const Tracked* tracked : slot.pods())
-    gpus += tracked->pod.request->of(settings_.gpu_resource);
+  for (const Tracked* tracked : slot.pods()) gpus += translator_.gpus_asked(*tracked);
   const std::string size = gpus == 0 ? "" : fmt::format(" ({})", counted(gpus, "GPU"));
   std::string message =
       slot.workers.size() == 1
@@ -103,7 +102,8 @@ Verdict Engine::verdict_on(JobId id) {
 std::vector<Standing> Engine::standings(const Unit& unit) {
   std::vector<Standing> all;
   for (Tracked* tracked : unit.pods) {
-    if (!tracked->delay.empty()) all.emplace_back(tracked, kWaitingForVolumes, tracked->delay);
+    if (tracked->is_delayed())
+      all.emplace_back(tracked, tracked->delay.reason, tracked->delay.message);
   }
   const auto found = cases_.find(unit.serial);
   if (found == cases_.end()) return all;

@@ -6,12 +6,28 @@
 
 #include "berth/formats/message.hpp"
 #include "berth/formats/queue_directory.hpp"
+#include "berth/kube/objects/node_links.hpp"
 
 namespace berth::kube {
 namespace {
 
 /// For a driver that states no limit. It is more than a node's pods could ever mount.
 constexpr std::int64_t kManyAttachments = 1 << 20;
+
+/// For the log.
+constexpr std::size_t kMostNodeNotes = 8;
+
+ListedGpu listed_gpu(const Stock::Item& item) {
+  const bool is_usable = item.problem.empty();
+  if (item.hami) return {item.hami->uuid, item.hami->type, {}, item.hami->index, is_usable};
+  const auto* const index =
+      std::get_if<std::int64_t>(item.device->attribute(item.slice->driver + "/index"));
+  return {
+      text_attribute(item, "uuid"), text_attribute(item, "productName"),
+      text_attribute(item, "resource.kubernetes.io/pciBusID"),
+      index != nullptr && std::in_range<int>(*index) ? std::optional<int>(*index) : std::nullopt,
+      is_usable};
+}
 
 NetworkTiers tiers_of(const Mirror& mirror, const Settings& settings) {
   std::vector<const Node*> nodes;
@@ -40,13 +56,14 @@ std::int64_t capacity_for(std::string_view resource, const Node& node, const Mir
 }  // namespace
 
 Terrain::Terrain(const Mirror& mirror, const Settings& settings, Vocabulary words)
-    : words_(std::move(words)), tiers_(tiers_of(mirror, settings)) {
+    : words_(std::move(words)),
+      tiers_(tiers_of(mirror, settings)),
+      stock_(mirror, settings),
+      notes_(tiers_.notes()) {
   cluster_.resource_names.assign(words_.resources.begin(), words_.resources.end());
   cluster_.tiers = tiers_.tiers();
-  for (const auto& [name, node] : mirror.nodes) {
-    add_node(ids_[name] = nodes_.add({node, settings.pool.matches(node->labels)}), mirror,
-             settings);
-  }
+  for (const NodeId id : ids()) add_node(id, mirror, settings);
+  if (!stock_.items().empty()) add_devices();
   add_queues(mirror, settings);
 }
 
@@ -65,14 +82,45 @@ void Terrain::add_node(NodeId id, const Mirror& mirror, const Settings& settings
   if (!is_in_pool(id)) return;
 
   const Amounts& has = object.allocatable;
-  added.gpus =
-      static_cast<int>(std::min<std::int64_t>(has.of(settings.gpu_resource), kMaxGpusPerNode));
+  added.gpus = stock_.shelves()[id].gpus;
+  added.gpu_memory = stock_.shelves()[id].gpu_memory;
   added.gpu_model = object.labels.value(settings.gpu_resource + ".product");
   added.capacity.cpu = {has.of(kCpu)};
   added.capacity.memory = {has.of(kMemory)};
   std::ranges::transform(words_.resources, added.capacity.named.begin(), [&](const auto& name) {
     return Count{capacity_for(name, object, mirror)};
   });
+}
+
+void Terrain::add_devices() {
+  cluster_.devices = stock_.devices();
+  NodeLinks links;
+  std::map<std::vector<DeviceId>, std::size_t> attachments;
+  for (const NodeId id : ids()) {
+    const Stock::Shelf& shelf = stock_.shelves()[id];
+    berth::Node& added = cluster_.nodes[index_of(id)];
+    added.devices = shelf.devices;
+    std::vector<DeviceId> attached;
+    std::vector<ListedGpu> gpus;
+    for (const DeviceId device : shelf.devices) {
+      const Stock::Item& item = stock_.items()[device];
+      if (!item.node) attached.push_back(device);
+      if (item.is_gpu) gpus.push_back(listed_gpu(item));
+    }
+    const std::size_t number = attachments.try_emplace(attached, attachments.size()).first->second;
+    added.labels.emplace_back(engine_key(kOwnDevices), added.name);
+    added.labels.emplace_back(engine_key(kAttachedDevices), std::to_string(number));
+    if (shelf.is_double_offer) added.labels.emplace_back(engine_key(kDoubleOffer), added.name);
+    std::ranges::sort(added.labels);
+
+    if (shelf.node->hami && !shelf.node->hami->problem.empty() && notes_.size() < kMostNodeNotes) {
+      notes_.push_back(fmt::format("node {}: {}", added.name, shelf.node->hami->problem));
+    }
+    if (shelf.gpus == 0 || shelf.source == Stock::Shelf::Source::kPlugin) continue;
+    added.links = links.of(*shelf.node, gpus);
+    if (added.gpu_model.empty()) added.gpu_model = gpus.front().model;
+  }
+  notes_.insert(notes_.end(), links.notes().begin(), links.notes().end());
 }
 
 void Terrain::add_queues(const Mirror& mirror, const Settings& settings) {
@@ -94,11 +142,6 @@ void Terrain::add_queues(const Mirror& mirror, const Settings& settings) {
     if (const auto parent = queues_[id].parent) leaves_.erase(queues_[*parent].name);
   }
   strays_ = queues_.add({"(none)"});
-}
-
-std::optional<NodeId> Terrain::find(const std::string& node) const {
-  const auto found = ids_.find(node);
-  return found == ids_.end() ? std::nullopt : std::optional(found->second);
 }
 
 QueueId Terrain::queue(std::string_view name) const {

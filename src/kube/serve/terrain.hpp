@@ -6,14 +6,13 @@
 #include <string_view>
 #include <vector>
 
-#include <absl/container/flat_hash_map.h>
-
+#include "berth/kube/serve/devices/stock.hpp"
 #include "berth/kube/serve/vocabulary.hpp"
 
 namespace berth::kube {
 
-/// What is fixed for an engine's life: the nodes, the network and the queues as they were at one
-/// moment. It refers to nothing that it was made from.
+/// What is fixed for an engine's life: the nodes, their devices, the network and the queues as they
+/// were at one moment. It refers to nothing that it was made from.
 ///
 /// Nodes outside the pool are in the cluster with no capacity, because rules count their pods.
 class Terrain {
@@ -25,10 +24,14 @@ class Terrain {
   const NetworkTiers& tiers() const { return tiers_; }
   const Queues& queues() const { return queues_; }
 
-  auto ids() const { return nodes_.ids(); }
-  const Node& node(NodeId id) const { return *nodes_[id].object; }
-  bool is_in_pool(NodeId id) const { return nodes_[id].is_in_pool; }
-  std::optional<NodeId> find(const std::string& node) const;
+  const Stock& stock() const { return stock_; }
+  /// What was stated of the network or of links, and could not be used.
+  const std::vector<std::string>& notes() const { return notes_; }
+
+  auto ids() const { return stock_.shelves().ids(); }
+  const Node& node(NodeId id) const { return *stock_.shelves()[id].node; }
+  bool is_in_pool(NodeId id) const { return stock_.shelves()[id].is_in_pool; }
+  std::optional<NodeId> find(const std::string& node) const { return stock_.find_node(node); }
 
   /// Why nothing that asks so much may start in that queue, or nothing.
   std::optional<std::string> queue_refusal(std::string_view queue, const Amounts& request) const;
@@ -39,18 +42,14 @@ class Terrain {
   static std::string engine_key(std::string_view label) { return "label " + std::string(label); }
 
  private:
-  struct Place {
-    std::shared_ptr<const Node> object{};
-    bool is_in_pool = false;
-  };
-
   void add_node(NodeId id, const Mirror& mirror, const Settings& settings);
+  void add_devices();
   void add_queues(const Mirror& mirror, const Settings& settings);
 
   Vocabulary words_;
   NetworkTiers tiers_;
-  IdVector<NodeId, Place> nodes_;
-  absl::flat_hash_map<std::string, NodeId> ids_;
+  Stock stock_;
+  std::vector<std::string> notes_;
   Cluster cluster_;
   std::optional<QueueTree> tree_;
   Queues queues_;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <tuple>
 
+#include <fmt/format.h>
+
 #include "berth/formats/queue_directory.hpp"
 #include "berth/kube/serve/wall_clock.hpp"
 
@@ -13,7 +15,8 @@ namespace {
 auto what_matters_of(const Pod& pod) {
   return std::tie(pod.labels, pod.terms, pod.request, pod.filter, pod.rules, pod.membership,
                   pod.claims, pod.node, pod.nominated_node, pod.rank, pod.gang_started, pod.phase,
-                  pod.meta.terminating, pod.meta.problem);
+                  pod.meta.terminating, pod.meta.problem, pod.device_claims, pod.hami,
+                  pod.hami_shares);
 }
 
 bool is_listed(std::span<const std::string> names, std::string_view name) {
@@ -48,6 +51,7 @@ void Tracker::put(Pod pod) {
     tracked.nominee = pod.nominated_node;
     tracked.nominated_at = wall_time();
   }
+  if (pod.has_ended()) linger(tracked);
   tracked.pod = std::move(pod);
   if (!matters) return;
 
@@ -55,10 +59,31 @@ void Tracker::put(Pod pod) {
   tracked.is_gone = is_over;
   if (is_new) tracked.is_followed = settings_.dry_run && ours && tracked.pod.wants_node();
   if (tracked.is_followed) tracked.nominee.clear();
-  if (!tracked.is_followed && !tracked.pod.node.empty()) tracked.assumed.clear();
+  if (!tracked.is_followed && !tracked.pod.node.empty()) {
+    tracked.assumed.clear();
+    tracked.handover.reset();
+  }
   note_times(tracked, is_new);
   join_unit(tracked);
+  join_claims(tracked);
   refile(tracked);
+}
+
+Tracked& Tracker::put_stand_in(const Tracked& model, const std::string& node) {
+  Pod pod = model.pod;
+  // No real uid has a space.
+  pod.meta.uid = fmt::format("stand-in {}", last_serial_);
+  pod.meta.terminating = false;
+  pod.node.clear();
+  pod.nominated_node = node;
+  pod.device_claims.clear();
+  pod.phase = Pod::Phase::kPending;
+  Tracked& tracked = pods_[pod.meta.uid];
+  tracked.pod = std::move(pod);
+  tracked.nominee = node;
+  join_unit(tracked);
+  refile(tracked);
+  return tracked;
 }
 
 void Tracker::note_times(Tracked& tracked, bool is_new) {
@@ -76,6 +101,7 @@ void Tracker::note_times(Tracked& tracked, bool is_new) {
 void Tracker::erase(const std::string& uid) {
   Tracked* tracked = find(uid);
   if (!tracked) return;
+  linger(*tracked);
   tracked->is_gone = true;
   refile(*tracked);
 }
@@ -111,6 +137,7 @@ void Tracker::assume(Tracked& tracked, std::string node) {
   if (!tracked.is_followed || !tracked.assumed_at) {
     tracked.assumed_at = node.empty() ? std::nullopt : std::optional(wall_time());
   }
+  if (node.empty()) tracked.handover.reset();
   tracked.assumed = std::move(node);
   refile(tracked);
 }
@@ -148,6 +175,12 @@ void Tracker::refile(Tracked& tracked) {
   }
   tracked.filed_ = node;
   if (!node.empty()) on_node_[tracked.filed_].push_back(&tracked);
+  for (TrackedClaim* claim : tracked.claims) {
+    if (!claim) continue;
+    // Otherwise that is for the writer of claims, who knows whether one may yet land.
+    if (settings_.dry_run) drop_unused_plan(*claim);
+    touch_claim(*claim);
+  }
 }
 
 Tracked* Tracker::find(const std::string& uid) {
@@ -185,14 +218,16 @@ void Tracker::touch_if(absl::FunctionRef<bool(const Tracked&)> test) {
 
 void Tracker::touch_all() {
   for (const auto& [serial, unit] : units_) changed_.insert(changed_.end(), serial);
+  claims_.touch_all();
 }
 
 std::optional<Time> Tracker::alarm() const {
-  if (!changed_.empty()) return Time{};
+  if (has_changes()) return Time{};
   return alarms_.empty() ? std::nullopt : std::optional(alarms_.begin()->first);
 }
 
 std::vector<Unit*> Tracker::take_changed() {
+  end_lingering();
   for (const Time now = wall_time(); !alarms_.empty() && alarms_.begin()->first <= now;) {
     changed_.insert(alarms_.extract(alarms_.begin()).value().second);
   }
@@ -206,12 +241,13 @@ std::vector<Unit*> Tracker::take_changed() {
 
 void Tracker::sweep(std::span<Unit* const> units) {
   for (Unit* unit : units) {
-    std::erase_if(unit->pods, [&](const Tracked* tracked) {
-      if (!tracked->is_gone) return false;
+    std::erase_if(unit->pods, [&](Tracked* tracked) {
+      if (!tracked->is_gone || tracked->lingers_until) return false;
+      leave_claims(*tracked);
       pods_.erase(pods_.find(tracked->pod.meta.uid));
       return true;
     });
-    const auto waits = [](const Tracked* it) { return it->waits() || !it->delay.empty(); };
+    const auto waits = [](const Tracked* it) { return it->waits() || it->is_delayed(); };
     if (std::ranges::any_of(unit->pods, waits)) {
       waiting_.insert(unit->serial);
     } else {

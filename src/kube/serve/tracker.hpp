@@ -14,11 +14,31 @@
 #include <absl/functional/function_ref.h>
 
 #include "berth/kube/objects/pod_group.hpp"
+#include "berth/kube/serve/devices/claims.hpp"
 #include "berth/kube/serve/settings.hpp"
 
 namespace berth::kube {
 
 struct Unit;
+
+/// What a pod's Binding is to say of its devices.
+struct Handover {
+  /// Empty unless its GPUs are HAMi's.
+  HamiShares shares{};
+  /// The most that its containers have of each GPU at once.
+  std::vector<HamiShare> held{};
+  /// Empty unless berth chose its GPUs and knows their links.
+  std::string ring{};
+};
+
+/// One job's move, from its eviction until its pods have been made again. All are uids.
+struct Move {
+  std::vector<std::string> movers{};
+  std::vector<std::string> stand_ins{};
+  Time began{};
+  /// When the last mover was found to have gone.
+  std::optional<Time> left{};
+};
 
 /// A pod as last seen, and what berth has done about it that the pod may not show yet.
 struct Tracked {
@@ -29,11 +49,25 @@ struct Tracked {
   /// The node on which others are making way for it.
   std::string nominee{};
   /// Why its start is held up, once it has been for a while.
-  std::string delay{};
+  Verdict delay{};
   /// Why its last start failed.
   std::string failure{};
   int failures = 0;
   Time rests_until{};
+
+  /// For each of the pod's `device_claims`. Null until it has a name.
+  std::vector<TrackedClaim*> claims{};
+  /// While it is assumed. It may be null.
+  std::shared_ptr<const Handover> handover{};
+  /// It has ended, but takes its room until its claims have been freed, or until then.
+  std::optional<Time> lingers_until{};
+
+  /// For a pod that is to take a moved one's place, on its `nominee`.
+  std::shared_ptr<const Move> move{};
+  /// What a stand-in's claims would ask.
+  std::vector<Shared<ClaimSpec>> inherited{};
+  /// When it took a moved pod's place.
+  std::optional<Time> moved_at{};
 
   /// When it was first seen without a gate, and when it got each of these.
   Time seen_at{};
@@ -55,6 +89,8 @@ struct Tracked {
   bool is_followed = false;
   /// Its bind has yet to succeed or fail.
   bool is_starting = false;
+  /// Its start has come so far that its claims are to be written.
+  bool awaits_claims = false;
   /// It is being evicted.
   bool is_doomed = false;
   /// The policy has been told of it.
@@ -64,13 +100,19 @@ struct Tracked {
 
   /// Empty if it has none.
   const std::string& node() const { return is_followed || pod.node.empty() ? assumed : pod.node; }
-  bool is_live() const { return !is_gone && !pod.has_ended(); }
-  bool is_leaving() const { return is_doomed || pod.meta.terminating; }
+  /// Likewise.
+  std::span<const HamiShare> hami_shares() const {
+    if (!is_followed && !pod.node.empty()) return pod.hami_shares;
+    return handover ? handover->held : std::span<const HamiShare>();
+  }
+  bool is_live() const { return (!is_gone && !pod.has_ended()) || lingers_until; }
+  bool is_leaving() const { return is_doomed || pod.meta.terminating || lingers_until; }
   bool takes_room() const { return is_live() && !node().empty(); }
   bool stays() const { return takes_room() && !is_leaving(); }
   bool wants_node() const { return is_live() && !is_leaving() && node().empty(); }
   /// For berth to give it one.
   bool waits() const { return is_ours && wants_node(); }
+  bool is_delayed() const { return !delay.reason.empty(); }
 
  private:
   friend class Tracker;
@@ -111,17 +153,31 @@ class Tracker {
   void erase(const std::string& uid);
   void put(PodGroup group);
   void erase(const GangKey& group);
+  void put(ResourceClaim claim);
+  void erase_claim(const std::string& key);
+  /// The claim as berth's own write left it, which the watch has yet to show.
+  void put_written(ResourceClaim claim);
+
+  /// Makes a pod like `model`, of no scheduler, that is nominated for the node until it is erased.
+  Tracked& put_stand_in(const Tracked& model, const std::string& node);
 
   /// Forgets what this process knew as a leader, and takes on what the last one has written.
   void begin_term();
 
   /// An empty name takes it back.
   void assume(Tracked& tracked, std::string node);
+  void assume(TrackedClaim& claim, std::shared_ptr<const PlannedAllocation> plan);
+  /// Takes that back, unless a pod that is starting needs it.
+  void drop_unused_plan(TrackedClaim& claim);
 
   /// Null if it is gone.
   Tracked* find(const std::string& uid);
   Unit* find(std::uint64_t serial);
   const Units& units() const { return units_; }
+  Claims& claims() { return claims_; }
+  const Claims& claims() const { return claims_; }
+  /// Those under way.
+  std::vector<std::shared_ptr<Move>>& moves() { return moves_; }
   /// All that take room there, by `Tracked::node`.
   std::span<Tracked* const> on_node(const std::string& node) const;
   /// The first resource of which its node has too little for it, beside all the others there.
@@ -134,11 +190,11 @@ class Tracker {
   void touch_at(const Unit& unit, Time time) { alarms_.emplace(time, unit.serial); }
   void touch_if(absl::FunctionRef<bool(const Tracked&)> test);
   void touch_all();
-  bool has_changes() const { return !changed_.empty(); }
+  bool has_changes() const { return !changed_.empty() || claims_.has_changes(); }
   /// When `take_changed` will next give something.
   std::optional<Time> alarm() const;
 
-  /// In the order of their serials.
+  /// In the order of their serials. The claims that have changed must be taken next.
   std::vector<Unit*> take_changed();
   /// Forgets their pods that are gone, and then the units that are empty.
   void sweep(std::span<Unit* const> units);
@@ -151,6 +207,14 @@ class Tracker {
   void join_unit(Tracked& tracked);
   void refile(Tracked& tracked);
 
+  // tracker_claims.cpp
+  void join_claims(Tracked& tracked);
+  void leave_claims(Tracked& tracked);
+  void touch_claim(TrackedClaim& claim);
+  void take_version(TrackedClaim& claim, ResourceClaim update);
+  void linger(Tracked& tracked);
+  void end_lingering();
+
   const Settings& settings_;
   absl::node_hash_map<std::string, Tracked> pods_;
   Units units_;
@@ -160,6 +224,9 @@ class Tracker {
   std::set<std::uint64_t> changed_;
   std::set<std::pair<Time, std::uint64_t>> alarms_;
   std::uint64_t last_serial_ = 0;
+  Claims claims_;
+  std::vector<Tracked*> lingering_;
+  std::vector<std::shared_ptr<Move>> moves_;
 };
 
 /// Whether it has a group whose phase berth writes.

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "berth/kube/objects/volume_filter.hpp"
+#include "berth/placement/devices/outfitting.hpp"
 
 namespace berth::kube {
 namespace {
@@ -91,6 +92,7 @@ berth::Request Translator::takings_of(const Pod& pod, Rules& rules) const {
   berth::Request request;
   request.gpus = static_cast<int>(
       std::min<std::int64_t>(asked.of(settings_.gpu_resource), kMaxGpusPerNode + 1));
+  if (request.gpus > 0) request.share = kWholeGpu;
   request.resources = {{asked.of(kCpu)}, {asked.of(kMemory)}};
   request.resources.named.reserve(names.size());
   for (const std::string& name : names) request.resources.named.push_back({asked.of(name)});
@@ -104,27 +106,119 @@ berth::Request Translator::takings_of(const Pod& pod, Rules& rules) const {
 }
 
 Shape Translator::finish(berth::Request request, Rules rules) {
-  if (request.gpus > 0) request.share = kWholeGpu;
   std::ranges::sort(rules.identity.labels);
   if (rules != Rules{}) request.rules = berth::Shared(std::move(rules));
   return intern(std::move(request));
 }
 
-Shape Translator::waiting(const Pod& pod) {
-  Rules rules = standing_rules_of(pod);
+/// The device plugin chooses GPUs without regard to claims, so no node has pods of both kinds.
+void Translator::keep_offers_apart(const Pod& pod, const berth::Request& request,
+                                   Rules& rules) const {
+  if (!terrain_.stock().has_double_offers() || request.gpus == 0) return;
+  const std::string key(kDoubleOffer);
+  if (pod.request->of(settings_.gpu_resource) == 0) {
+    rules.identity.labels.emplace_back(key, "yes");
+  } else {
+    rules.anti_affinity.push_back({{{{key, {"yes"}}}}, Terrain::engine_key(key)});
+  }
+}
+
+/// Whichever devices the claim is given, all its pods must reach them.
+void Translator::keep_with_sharers(const TrackedClaim& claim, Rules& rules) {
+  if (!claim.seen) return;
+  const std::string key = "user of the devices of " + claim.key;
+  const bool may_be_local = outfitter_.need_of({.claims = {claim.seen->spec}}).may_be_local;
+  rules.identity.labels.emplace_back(key, "yes");
+  rules.affinity.push_back(
+      {{{{key, {"yes"}}}}, Terrain::engine_key(may_be_local ? kOwnDevices : kAttachedDevices)});
+}
+
+Shape Translator::asking(const Pod& pod, const DeviceAsk& ask, Rules rules,
+                         const berth::Shared<NodeSet>& nodes) {
   add_wishes(pod, rules);
   berth::Request request = takings_of(pod, rules);
   request.constraint = sieve_for(pod.filter).constraint;
-  if (!pod.claims.empty()) request.constraint.nodes = reach_of(pod);
+  berth::Shared<NodeSet>& allowed = request.constraint.nodes;
+  if (!pod.claims.empty()) allowed = reach_of(pod);
+  allowed = overlap(allowed, nodes);
+  if (request.gpus > 0) allowed = overlap(allowed, serving_resource(pod));
+  if (!ask.empty()) {
+    const DeviceNeed& need = outfitter_.need_of(ask);
+    allowed = overlap(allowed, need.nodes);
+    if (!need.is_plain) request.devices = need.order;
+    if (ask.hami || request.gpus == 0) {
+      request.gpus = need.gpus;
+      request.share = need.share;
+      request.gpu_memory = need.gpu_memory;
+    }
+  }
+  keep_offers_apart(pod, request, rules);
   return finish(std::move(request), std::move(rules));
 }
 
-Shape Translator::seated(const Pod& pod, NodeId node) {
+Shape Translator::waiting(const Tracked& tracked, const Bearers& bearers) {
+  Rules rules = standing_rules_of(tracked.pod);
+  berth::Shared<NodeSet> nodes;
+  for (const TrackedClaim* claim : tracked.claims) {
+    if (bearers.contains(claim)) keep_with_sharers(*claim, rules);
+    if (const Allocation* const allocation = claim ? claim->allocation() : nullptr) {
+      nodes = overlap(nodes, outfitter_.reach_of(*allocation));
+    }
+  }
+  return asking(tracked.pod, outfitter_.ask_of(tracked, bearers), std::move(rules), nodes);
+}
+
+Shape Translator::moving(const Tracked& tracked) {
+  const Pod& pod = tracked.pod;
+  const Controller& controller = pod.terms->controller;
+  if (controller.uid.empty() || controller.kind == "DaemonSet" || controller.kind == "Node" ||
+      pod.hold() || (!pod.claims.empty() && VolumeFilter(pod, mirror_.storage).hold())) {
+    return nullptr;
+  }
+  const std::optional<DeviceAsk> ask = outfitter_.ask_anew(tracked);
+  if (!ask) return nullptr;
+  if (!ask->empty()) {
+    const DeviceNeed& need = outfitter_.need_of(*ask);
+    if (!need.problem.empty() || !need.faults.empty()) return nullptr;
+  }
+  return asking(pod, *ask, standing_rules_of(pod), {});
+}
+
+std::int64_t Translator::gpus_asked(const Tracked& tracked) {
+  const std::int64_t stated = tracked.pod.request->of(settings_.gpu_resource);
+  const DeviceAsk ask = outfitter_.ask_of(tracked);
+  return stated > 0 || ask.empty() ? stated : outfitter_.need_of(ask).gpus;
+}
+
+/// GPUs that are held by name count in place of any that the pod asks for.
+void Translator::take_grants(const Grants& grants, berth::Request& request) const {
+  if (grants.empty()) return;
+  const Seat seat = seat_with(terrain_.cluster(), {}, {}, grants);
+  if (seat.gpus.empty()) return;
+  const auto is_whole = [&](std::uint16_t gpu) { return seat.share_of(gpu) >= kWholeGpu; };
+  const bool are_whole = std::ranges::all_of(seat.gpus, is_whole);
+  request.gpus = are_whole ? static_cast<int>(seat.gpus.size()) : 1;
+  request.share = std::min(seat.share_of(seat.gpus.front()), kWholeGpu);
+  if (!are_whole && seat.gpus.size() > 1) {
+    request.devices = berth::Shared(DeviceOrder{.most_gpu = seat.gpu_volume()});
+  }
+}
+
+Shape Translator::seated(const Pod& pod, NodeId node, const Grants& grants) {
   Rules rules = standing_rules_of(pod);
   berth::Request request = takings_of(pod, rules);
   if (!terrain_.is_in_pool(node)) request = {};
   request.gpus = std::min(request.gpus, terrain_.cluster()[node].gpus);
+  if (request.gpus == 0) request.share = {};
+  take_grants(grants, request);
+  keep_offers_apart(pod, request, rules);
   return finish(std::move(request), std::move(rules));
+}
+
+Shape Translator::holding(const Grants& grants) {
+  berth::Request request;
+  take_grants(grants, request);
+  return intern(std::move(request));
 }
 
 }  // namespace berth::kube

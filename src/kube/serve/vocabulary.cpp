@@ -31,7 +31,7 @@ class Learner {
     for (const PodTerm& one : pod.rules->anti_affinity) term(one);
     if (!tracked.is_ours) return;
     queue(pod.membership->queue);
-    if (!may_start) return;
+    if (!may_start && !(settings_.defrag.enabled && pod.membership->movable)) return;
     for (const PodTerm& one : pod.rules->affinity) term(one);
     for (const PodTerm& one : pod.rules->preferences) term(one);
     for (const Spread& one : pod.rules->spreads) neighbours(one.selector, one.topology_key);

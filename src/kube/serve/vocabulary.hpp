@@ -41,5 +41,11 @@ inline constexpr std::string_view kAttachmentsOf = "attachments of ";
 inline constexpr std::string_view kSoleUserOf = "user of ";
 /// The topology key under which all nodes are neighbours.
 inline constexpr std::string_view kEverywhere = "the whole cluster";
+/// The topology keys of nodes that have devices. Under the first each is alone. Under the second it
+/// is with those that reach the same devices of the network. Only a node that offers its GPUs in
+/// two ways has the third.
+inline constexpr std::string_view kOwnDevices = "its own devices";
+inline constexpr std::string_view kAttachedDevices = "its attached devices";
+inline constexpr std::string_view kDoubleOffer = "its double offer";
 
 }  // namespace berth::kube

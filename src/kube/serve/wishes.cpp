@@ -108,14 +108,17 @@ class Engine::Wisher {
               .state = Slot::State::kWaiting,
               .submission = muster_.submission(pods),
               .opens_gang = is_minimum && (!has_part || unit_.unfinished_since),
-              .is_confined = is_confined};
+              .is_confined = is_confined,
+              .is_mobile = !pods.front()->move && engine_.could_move(pods, muster_),
+              .unfilled = unfilled_claims(pods)};
     for (Tracked* tracked : seated) slot.workers.push_back({tracked});
     Submission& job = slot.submission;
     job.gang = anchor_;
     job.preempts = job.preempts && !has_victims;
+    job.displaces = !has_victims && !pods.front()->move;
     job.demand = anchor_ && !demand.closeness.require
                      ? engine_.placer_.enrol_joining(demand, *anchor_)
-                     : engine_.enrol(demand, job.preempts);
+                     : engine_.enrol(demand, job);
     wishes.push_back(
         {std::move(slot), (is_minimum && unit_.unfinished_since) || !pods[0]->nominee.empty()});
   }
@@ -132,7 +135,7 @@ std::vector<Engine::Wish> Engine::revise(Unit& unit, Orders& orders) {
   std::vector<Wish> wishes;
   std::vector<Standing> held;
   if (unit.gang || std::ranges::any_of(unit.pods, &Tracked::waits)) {
-    const Muster muster(unit, terrain_, mirror_);
+    const Muster muster(unit, translator_);
     mind_admission(unit, muster);
     if (const std::optional<Time> alarm = muster.alarm()) tracker_.touch_at(unit, *alarm);
     if (!undoes_start(unit, muster, orders)) {
@@ -146,7 +149,7 @@ std::vector<Engine::Wish> Engine::revise(Unit& unit, Orders& orders) {
     // Its victims are still leaving, and a new job could not count on them.
     hold_nominees(unit);
     if (nominated_.contains(unit.serial)) {
-      const Muster muster(unit, terrain_, mirror_);
+      const Muster muster(unit, translator_);
       Wisher wisher(*this, unit, muster);
       wishes = std::move(wisher.wishes);
       cases_[unit.serial].held = std::move(wisher.held);
@@ -169,6 +172,8 @@ bool Engine::withdraw_unwished(const Unit& unit, std::vector<Wish>& wishes) {
     if (wish != nullptr && wish->kind == slot.kind && wish->pods() == slot.pods() &&
         terms_of(wish->submission) == terms_of(slot.submission)) {
       slot.opens_gang = wish->opens_gang;
+      slot.unfilled = wish->unfilled;
+      slot.is_mobile = wish->is_mobile;
       wish->workers.clear();
     } else {
       broke_promise |= !placer_.promised(id).empty();
@@ -220,8 +225,9 @@ bool Engine::undoes_start(Unit& unit, const Muster& muster, Orders& orders) {
   // The engine that replaces a stale one looks at every unit.
   if (now < next || is_stale()) return false;
 
-  Eviction& order = orders.evictions.emplace_back(Eviction{
-      .why = "only part of its gang could be bound, so the start was undone", .is_undoing = true});
+  Eviction& order = orders.evictions.emplace_back(
+      Eviction{.why = "only part of its gang could be bound, so the start was undone",
+               .purpose = Eviction::Purpose::kUndoing});
   for (Tracked* tracked : muster.staying()) {
     order.pods.push_back(tracked->pod.meta.uid);
     tracked->is_doomed = true;

@@ -10,8 +10,6 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
-#include "berth/kube/serve/start_mark.hpp"
-
 namespace berth::kube {
 namespace {
 
@@ -45,17 +43,29 @@ Request status_request(const Meta& pod, nlohmann::json status) {
 
 }  // namespace
 
-Request bind_request(const Meta& pod, const std::string& node, const std::string& mark,
+Request lock_request(const std::string& node, const std::string& version, const std::string& lock) {
+  nlohmann::json patch;
+  patch["metadata"]["resourceVersion"] = version;
+  nlohmann::json& value = patch["metadata"]["annotations"][std::string(kHamiLock)];
+  if (!lock.empty()) value = lock;
+  return {.lane = Lane::kBind,
+          .method = Method::kMergePatch,
+          .path = "/api/v1/nodes/" + node,
+          .body = body_of(patch)};
+}
+
+Request bind_request(const Meta& pod, const std::string& node, const Annotations& annotations,
                      Time timeout) {
-  const std::string annotations =
-      mark.empty() ? "" : fmt::format(R"(,"annotations":{{"{}":{}}})", kStartMark, body_of(mark));
+  nlohmann::json object;
+  for (const auto& [key, value] : annotations) object[key] = value;
+  const std::string more = annotations.empty() ? "" : R"(,"annotations":)" + body_of(object);
   return {.lane = Lane::kBind,
           .method = Method::kPost,
           .path = path_of_pod(pod, "/binding"),
           .body = fmt::format(R"({{"apiVersion":"v1","kind":"Binding",)"
                               R"("metadata":{{"name":"{}","uid":"{}"{}}},)"
                               R"("target":{{"kind":"Node","name":"{}"}}}})",
-                              pod.name, pod.uid, annotations, node),
+                              pod.name, pod.uid, more, node),
           .timeout = timeout};
 }
 

@@ -4,15 +4,25 @@
 
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 #include "berth/kube/client/request.hpp"
 #include "berth/kube/objects/pod_group.hpp"
 
 namespace berth::kube {
 
-/// `mark` is a `start_mark`, or empty.
-Request bind_request(const Meta& pod, const std::string& node, const std::string& mark,
+using Annotations = std::vector<std::pair<std::string, std::string>>;
+
+/// The UUIDs of the GPUs that berth chose for a pod, in ring order, with commas between.
+inline constexpr std::string_view kGpuRing = "berth/gpu-ring";
+
+/// The server copies the annotations to the pod.
+Request bind_request(const Meta& pod, const std::string& node, const Annotations& annotations,
                      Time timeout);
+
+/// Sets HAMi's lock on a node that is still at that version. An empty one takes it off.
+Request lock_request(const std::string& node, const std::string& version, const std::string& lock);
 
 /// As fresh as etcd.
 Request read_request(const Meta& pod);
@@ -37,6 +47,7 @@ struct EventKind {
 inline constexpr EventKind kScheduled{"Normal", "Scheduled", "Binding"};
 inline constexpr EventKind kFailedScheduling{"Warning", "FailedScheduling", "Scheduling"};
 inline constexpr EventKind kPreempted{"Normal", "Preempted", "Preempting"};
+inline constexpr EventKind kMoved{"Normal", "Moved", "Evicting"};
 inline constexpr EventKind kStartUndone{"Warning", "StartUndone", "Evicting"};
 
 Request event_request(const Meta& pod, const EventKind& kind, std::string_view note,

@@ -81,7 +81,7 @@ class Playground {
   Orders update() {
     if (!engine) rebuild();
     const std::vector<Unit*> units = tracker.take_changed();
-    Orders orders = engine->update(units);
+    Orders orders = engine->update(units, tracker.claims().take_changed());
     tracker.sweep(units);
     return orders;
   }

@@ -201,10 +201,9 @@ TEST(Cel, HasLimitsOfSizeDepthAndCost) {
                               {times("@.product.matches('a')||", 65) + "true", "64 patterns"},
                               {R"(@.product.matches(r'\pL{900}'))", "too large"}});
   expect_verdicts(
-      "error",
-      {{times("[1,2,3,4].all(x,", 30) + "x>0" + times(")", 30) + "||true", "10,000 steps"},
-       {"cel.bind(s,'a'," + times("cel.bind(s,s+s,", 50) + "s!=''" + times(")", 51),
-        "10,000 steps"}});
+      "error", {{times("[1,2,3,4].all(x,", 30) + "x>0" + times(")", 30) + "||true", "10,000 steps"},
+                {"cel.bind(s,'a'," + times("cel.bind(s,s+s,", 50) + "s!=''" + times(")", 51),
+                 "10,000 steps"}});
 }
 
 /// Sanitizers make this a test of memory too.
@@ -233,7 +232,7 @@ TEST(Cel, AnswersOrRefusesAnyText) {
       ++seen[1];
     } else {
       ++seen[2];
-      ASSERT_EQ(verdict_of("(" + text + "\n) == " + verdict), "true") << text;
+      ASSERT_EQ(verdict_of(fmt::format("({}\n) == {}", text, verdict)), "true") << text;
     }
   }
   EXPECT_THAT(seen, testing::Each(testing::Gt(30)));

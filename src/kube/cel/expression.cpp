@@ -39,7 +39,7 @@ Answer Expression::evaluate(std::string_view driver, const Device& device) const
   Scope scope{memory, driver, &device};
   const Value value = value_of(program_->root, scope);
   if (const bool* holds = value.as<bool>()) return {*holds};
-  const Failure* failure = value.as<Failure>();
+  const auto* failure = value.as<Failure>();
   if (!failure)
     return {.error = fmt::format("it gives a value of type {}, not bool", type_name(value))};
   if (failure->subject.empty()) return {.error = std::string(failure->what)};

@@ -70,11 +70,8 @@ Result compare_to(const Operands& in) {
   return Value{Integer{is_above(*order) ? 1 : 0} - Integer{is_below(*order) ? 1 : 0}};
 }
 
-bool is_basic(const Value& value) {
-  return value.as<Text>() || value.as<Integer>() || value.as<bool>();
-}
 bool is_scalar(const Value& value) {
-  return is_basic(value) || value.as<Quantity>() || value.as<Version>();
+  return value.is_any<Text, Integer, bool, Quantity, Version>();
 }
 
 /// Scalars of different types are unequal, but in Kubernetes a quantity or version on the left
@@ -83,7 +80,7 @@ std::optional<bool> are_equal(const Value& a, const Value& b) {
   if (const auto order = order_of<Text, Integer, bool, Quantity, Version>(a, b)) {
     return std::is_eq(*order);
   }
-  return is_basic(a) && is_scalar(b) ? std::optional(false) : std::nullopt;
+  return a.is_any<Text, Integer, bool>() && is_scalar(b) ? std::optional(false) : std::nullopt;
 }
 
 Result equal(const Operands& in) {

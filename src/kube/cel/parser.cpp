@@ -184,7 +184,7 @@ class Parser {
   Term named(std::string_view word) {
     if (word == "true" || word == "false") return {.constant = {word == "true"}};
     if (accept("(")) return word == "has" ? presence() : call(word, series({}, ")"));
-    const auto bound = std::find(variables_.rbegin(), variables_.rend(), word);
+    const auto bound = std::ranges::find(variables_.rbegin(), variables_.rend(), word);
     if (bound != variables_.rend()) {
       return {.kind = kVariable, .variable = static_cast<std::size_t>(bound - variables_.rbegin())};
     }

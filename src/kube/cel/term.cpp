@@ -35,9 +35,10 @@ class Tally {
   /// Whether that settles it.
   bool count(const Value& value) {
     const bool* flag = value.as<bool>();
-    if (flag && *flag == decisive_) outcome_ = value;
     if (!flag && outcome_.as<bool>()) outcome_ = not_a_bool(value);
-    return flag && *flag == decisive_;
+    if (!flag || *flag != decisive_) return false;
+    outcome_ = value;
+    return true;
   }
   const Value& outcome() const { return outcome_; }
 

@@ -54,12 +54,15 @@ struct Value {
   const T* as() const {
     return is_optional ? nullptr : std::get_if<T>(&data);
   }
+  template <class... Types>
+  bool is_any() const {
+    return ((as<Types>() != nullptr) || ...);
+  }
 };
 
 inline std::span<const Value> items_of(List list) { return {list.first, list.size}; }
 
-/// Some hundreds of times what NVIDIA's selectors take, and twice what the longest expression
-/// without a loop has of operations.
+/// About one for each byte of the longest expression, so that in practice only loops reach it.
 inline constexpr std::size_t kMostSteps = 10'000;
 inline constexpr Failure kTooCostly{"it takes more than berth's limit of 10,000 steps"};
 

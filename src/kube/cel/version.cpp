@@ -27,9 +27,13 @@ std::optional<std::string_view> take_version_parts(std::string_view& text, bool 
   return whole.substr(0, whole.size() - text.size());
 }
 
+std::strong_ordering first_if(bool is_first) {
+  return is_first ? std::strong_ordering::less : std::strong_ordering::greater;
+}
+
 /// Numbers come before words.
 std::strong_ordering compare_version_parts(std::string_view a, std::string_view b) {
-  if (is_numeral(a) != is_numeral(b)) return is_numeral(b) <=> is_numeral(a);
+  if (is_numeral(a) != is_numeral(b)) return first_if(is_numeral(a));
   return is_numeral(a) && a.size() != b.size() ? a.size() <=> b.size() : a <=> b;
 }
 
@@ -39,7 +43,7 @@ std::strong_ordering Version::operator<=>(const Version& other) const {
   if (numbers != other.numbers) return numbers <=> other.numbers;
   std::string_view ours = prerelease;
   std::string_view theirs = other.prerelease;
-  if (ours.empty() || theirs.empty()) return ours.empty() <=> theirs.empty();
+  if (ours.empty() != theirs.empty()) return first_if(theirs.empty());
   while (!ours.empty() && !theirs.empty()) {
     const auto order = compare_version_parts(take_until(ours, '.'), take_until(theirs, '.'));
     if (std::is_neq(order)) return order;

@@ -24,12 +24,25 @@ gpuResource: ""
 # Node labels, the narrowest first. Without any, Volcano's HyperNodes or else NVIDIA's cliques.
 tiers: []
 
+hami:
+  # Needed for nodes that HAMi's device plugin runs on. It lets berth patch nodes, to lock them.
+  enabled: false
+  # Set it to false for HAMi 2.8, whose plugin expects no slots for init containers.
+  initSlots: true
+
 policy: ""
 order: ""
 # The text of a queue file, as from --set-file. Without one, Volcano's Queues, or else any name.
 queueFile: ""
 preempt: false
 minRunTime: ""
+
+# Move pods that have berth/movable: "true", to let waiting jobs start.
+defrag: false
+# Such as 10%.
+moveBudget: ""
+# Also move them to keep so many nodes free.
+freeNodes: 0
 
 # berth writes the phase of the Volcano PodGroups in either. "*" is all of them.
 ownQueues: []

@@ -8,6 +8,8 @@ import unittest
 
 from chart import CHART, HelmError, Release, arguments, helm, only, pod_template, render
 from rig import PROGRAM, ROOT, Case, eventually, gang, main, node, pod, resource
+from rig.devices import CLASSES, claim, dra_node, uses
+from rig.hami import hami_node, share, start_plugin
 from rig.proxy import Proxy
 
 VOLCANO = "scheduling.volcano.sh"
@@ -18,10 +20,16 @@ EVERY_VALUE = {
     "gpuResource": "amd.com/gpu", "tiers": ["rack", "row"], "policy": "binpack", "order": "fifo",
     "queueFile": QUEUE_FILE, "preempt": True, "minRunTime": 0, "ownQueues": ["research"],
     "ownNamespaces": ["*"], "gangTimeout": "2m", "bindTimeout": 20, "leaseDuration": "20s",
-    "logLevel": "debug", "replicas": 3, "priorityClassName": "system-cluster-critical",
+    "hami": {"enabled": True, "initSlots": False}, "defrag": True, "moveBudget": "10%",
+    "freeNodes": 2, "logLevel": "debug", "replicas": 3,
+    "priorityClassName": "system-cluster-critical",
     "nodeSelector": {"role": "system"}, "tolerations": [{"operator": "Exists"}],
     "podAnnotations": {"prometheus.io/scrape": "true"}}
 DRY_RUN = {"dryRun": True, "schedulerNames": ["*"]}
+
+# No request names it. Servers from 1.36 on check it beside a patch of a claim's status.
+IMPLIED = {("patch", "resource.k8s.io", "resourceclaims/status"):
+           ("patch", "resource.k8s.io", "resourceclaims/binding")}
 
 
 def granted(things):
@@ -51,6 +59,9 @@ class Rendering(unittest.TestCase):
                                ({"image": {}}, "set image.repository"),
                                ({"schedulerNames": ["*"]}, "set dryRun=true"),
                                ({**DRY_RUN, "preempt": True}, "evicts nothing"),
+                               ({**DRY_RUN, "defrag": True}, "evicts nothing"),
+                               ({"freeNodes": 1}, "nothing without defrag"),
+                               ({"moveBudget": "5%"}, "nothing without defrag"),
                                ({"minRunTime": 0}, "does nothing without preempt"),
                                ({"schedulerNames": []}, "schedulerNames"),
                                ({"dryRun": "false"}, "dryRun"),
@@ -67,6 +78,8 @@ class Rendering(unittest.TestCase):
         phases = {("patch", VOLCANO, "podgroups")}
         for values, more, fewer in (
                 ({"preempt": True}, budgets, set()),
+                ({"defrag": True}, budgets, set()),
+                ({"hami": {"enabled": True}}, {("patch", "", "nodes")}, set()),
                 ({"queueFile": QUEUE_FILE}, set(), queues),
                 ({"queueFile": "Preemption: {priority: true}"}, budgets, queues),
                 ({"tiers": ["rack"]}, set(), reading("topology.volcano.sh", "hypernodes")),
@@ -89,7 +102,7 @@ class Rendering(unittest.TestCase):
         self.assertIn(f"--listen=:{container['ports'][0]['containerPort']}", arguments(things))
         self.assertTrue(container["securityContext"]["readOnlyRootFilesystem"])
 
-        dry = render({**DRY_RUN, "ownQueues": ["*"]})
+        dry = render({**DRY_RUN, "ownQueues": ["*"], "hami": {"enabled": True}})
         self.assertEqual(only(dry, "Deployment")["spec"]["replicas"], 1)
         self.assertEqual({verb for verb, _, _ in granted(dry)}, {"list", "watch"})
 
@@ -153,6 +166,9 @@ class Installed(Case):
 
     def test_the_pod_is_restricted_and_berth_takes_every_value(self):
         release = Release(self, EVERY_VALUE)
+        self.assertLessEqual(
+            {"--defrag", "--move-budget=10%", "--free-nodes=2", "--hami-init-slots=false"},
+            set(release.flags))
         pods = f"/api/v1/namespaces/{release.space}/pods?dryRun=All&fieldValidation=Strict"
         made = pod_template(release.things)
         made["metadata"]["name"] = "berth"
@@ -203,11 +219,13 @@ class Rights(Case):
         self.assertEqual([asked for asked in self.proxy.requests if asked.status == 403], [])
         for berth in berths:
             self.assertNotRegex("".join(berth.lines), r"(?i)forbidden")
-        self.assertEqual(set(map(right_used_by, self.proxy.requests)), granted(self.release.things))
+        used = set(map(right_used_by, self.proxy.requests))
+        self.assertEqual(used | {IMPLIED[right] for right in used & IMPLIED.keys()},
+                         granted(self.release.things))
 
     def test_a_scheduler_uses_each(self):
         self.install({"preempt": True, "minRunTime": 0, "bindTimeout": 1,
-                      "ownNamespaces": [self.space]})
+                      "ownNamespaces": [self.space], "hami": {"enabled": True}})
         self.start_kubelet()
         self.add(node("n1"), node("n2"))
         first = self.start()
@@ -225,7 +243,8 @@ class Rights(Case):
         urgent = gang("urgent", 2, gpus=8, priorityClassName="urgent")
         self.add(*urgent)
         self.await_bound(*urgent)
-        self.add(pod("late"))
+        self.start_pods_with_devices()
+        self.add(pod("late", 2))
         self.await_verdict("late")
         eventually(lambda: self.events_of("late"), "an event")
         second.stop()
@@ -235,6 +254,13 @@ class Rights(Case):
         group = self.add(resource(VOLCANO + "/v1beta1", "PodGroup", "job", spec={"minMember": 1}))
         eventually(lambda: self.read(group).get("status", {}).get("phase") == "Inqueue", "Inqueue")
         self.await_bound(self.add(pod("job", annotations={"scheduling.k8s.io/group-name": "job"})))
+
+    def start_pods_with_devices(self):
+        plugin = start_plugin(self)
+        self.add(*CLASSES, *dra_node("dra"), hami_node("hami", 1), claim("gpu"),
+                 pod("claimant", **uses(claim("gpu"))), pod("sharer", resources=share(percent=50)))
+        self.await_bound("claimant")
+        plugin.await_served("sharer")
 
     def start_a_pod_with_volumes(self):
         """One claim takes the volume that there is, and the other has one made."""
@@ -260,11 +286,11 @@ class Rights(Case):
         eventually(lambda: "claimRef" in self.read(kept)["spec"]
                    and "selected-node" in str(self.read(claims["made"])), "both writes")
         volume("made")
-        for name, claim in claims.items():
-            self.api.patch(self.path_of(claim), {
+        for name, made in claims.items():
+            self.api.patch(self.path_of(made), {
                 "metadata": {"annotations": {"pv.kubernetes.io/bind-completed": "yes"}},
                 "spec": {"volumeName": name}})
-            self.api.patch(self.path_of(claim) + "/status", {"status": {"phase": "Bound"}})
+            self.api.patch(self.path_of(made) + "/status", {"status": {"phase": "Bound"}})
         self.await_bound("stateful")
 
     def test_a_dry_run_uses_each(self):

@@ -30,12 +30,15 @@ labels: {{- include "berth.labels" . | nindent 2 }}
 {{- define "berth.args" -}}
 {{- $flags := dict
   "bind-timeout" .Values.bindTimeout
+  "free-nodes" (default "" .Values.freeNodes)
   "gang-timeout" .Values.gangTimeout
   "gpu-resource" .Values.gpuResource
+  "hami-init-slots" (eq (toString .Values.hami.initSlots) "false" | ternary "false" "")
   "lease-duration" .Values.leaseDuration
   "listen" ":9464"
   "log-level" .Values.logLevel
   "min-run-time" .Values.minRunTime
+  "move-budget" .Values.moveBudget
   "name" (include "berth.name" .)
   "namespace" .Release.Namespace
   "order" .Values.order
@@ -55,6 +58,9 @@ labels: {{- include "berth.labels" . | nindent 2 }}
 {{- end }}
 {{- if .Values.preempt }}
 - --preempt
+{{- end }}
+{{- if .Values.defrag }}
+- --defrag
 {{- end }}
 {{- if .Values.dryRun }}
 - --dry-run

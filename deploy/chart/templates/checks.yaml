@@ -12,6 +12,12 @@
 {{- if and .dryRun .preempt }}
 {{- fail "preempt does not go with dryRun, which evicts nothing; keep one" }}
 {{- end }}
+{{- if and .dryRun .defrag }}
+{{- fail "defrag does not go with dryRun, which evicts nothing; keep one" }}
+{{- end }}
+{{- if and (or .moveBudget .freeNodes) (not .defrag) }}
+{{- fail "moveBudget and freeNodes do nothing without defrag; set that, or leave them out" }}
+{{- end }}
 {{- if and (has "*" (default list .schedulerNames)) (not .dryRun) }}
 {{- fail "\"*\" in schedulerNames would race every other scheduler for its pods; set dryRun=true, or give names" }}
 {{- end }}

@@ -19,6 +19,9 @@ rules:
   - apiGroups: [scheduling.k8s.io]
     resources: [priorityclasses]
     verbs: [list, watch]
+  - apiGroups: [resource.k8s.io]
+    resources: [deviceclasses, resourceslices, resourceclaims]
+    verbs: [list, watch]
   # Needed even without these CRDs: only who may list a kind is told that it does not exist.
   - apiGroups: [scheduling.volcano.sh, scheduling.x-k8s.io]
     resources: [podgroups]
@@ -45,10 +48,20 @@ rules:
   - apiGroups: [""]
     resources: [pods/status, persistentvolumes, persistentvolumeclaims]
     verbs: [patch]
+  # From Kubernetes 1.36, the last is checked when a status's allocation or reservation changes.
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceclaims, resourceclaims/status, resourceclaims/binding]
+    verbs: [patch]
   - apiGroups: [events.k8s.io]
     resources: [events]
     verbs: [create]
-  {{- if include "berth.preempts" . }}
+  {{- if .Values.hami.enabled }}
+  # HAMi's lock is an annotation of the node.
+  - apiGroups: [""]
+    resources: [nodes]
+    verbs: [patch]
+  {{- end }}
+  {{- if or .Values.defrag (include "berth.preempts" .) }}
   - apiGroups: [policy]
     resources: [poddisruptionbudgets]
     verbs: [list, watch]

@@ -5,7 +5,7 @@ import argparse
 import shlex
 from pathlib import Path
 
-from serving import burst, large
+from serving import burst, departures, dra, large
 from serving.cluster import ROOT, control_plane
 
 
@@ -30,9 +30,11 @@ def parse_arguments() -> argparse.Namespace:
                           help="more for berth serve, as in --flags='--policy binpack'")
         return mode
 
-    mode = add_mode("burst", str(burst.__doc__), 1000, 3000)
-    mode.add_argument("--rounds", type=positive, default=3, help="default: %(default)s")
-    mode.set_defaults(keep=None)
+    for mode in (add_mode("burst", str(burst.__doc__), 1000, 3000),
+                 add_mode("dra", str(dra.__doc__), 200, 600),
+                 add_mode("departures", str(departures.__doc__), 200, 600)):
+        mode.add_argument("--rounds", type=positive, default=3, help="default: %(default)s")
+        mode.set_defaults(keep=None)
     mode = add_mode("large", str(large.__doc__), 5000, 50000)
     mode.add_argument("--idle", type=positive, default=60, metavar="SECONDS",
                       help="default: %(default)s")
@@ -50,10 +52,11 @@ def main() -> None:
     berth = [arguments.berth.resolve(), "serve", "--kubeconfig", "kubeconfig",
              "--listen", "127.0.0.1:0", *arguments.flags]
     with control_plane(arguments.keep) as cluster:
-        if arguments.mode == "burst":
-            burst.run(cluster, berth, arguments.nodes, arguments.pods, arguments.rounds)
-        else:
+        if arguments.mode == "large":
             large.run(cluster, berth, arguments.nodes, arguments.pods, arguments.idle)
+        else:
+            run = {"burst": burst.run, "dra": dra.run, "departures": departures.run}[arguments.mode]
+            run(cluster, berth, arguments.nodes, arguments.pods, arguments.rounds)
 
 
 if __name__ == "__main__":

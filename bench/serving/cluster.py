@@ -61,6 +61,9 @@ class Cluster:
     def clear(self, path: str, labels: str = "") -> None:
         self.call("DELETE", f"{path}?gracePeriodSeconds=0&labelSelector={labels}")
 
+    def start_controllers(self) -> None:
+        subprocess.run([CONTROL_PLANE, "up", self.folder, "kube-controller-manager"], check=True)
+
     @contextmanager
     def binds(self, pods: str) -> Iterator[Iterator[float]]:
         """When each pod under that path is seen bound, from now on. Nothing is parsed."""
@@ -137,9 +140,12 @@ class Scheduler:
 
     def await_message(self, message: str) -> None:
         while not re.search(rf'"message": ?"{message}"', self._log.read_text()):
-            if self._process.poll() is not None or self.age() > PATIENCE_SECONDS:
+            if self.has_ended() or self.age() > PATIENCE_SECONDS:
                 raise SystemExit(f'berth did not log "{message}"')
             time.sleep(0.01)
+
+    def has_ended(self) -> bool:
+        return self._process.poll() is not None
 
     def age(self) -> float:
         return time.monotonic() - self.started

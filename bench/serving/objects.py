@@ -7,6 +7,7 @@ import uuid
 from .cluster import Json
 
 GPU = "nvidia.com/gpu"
+DRIVER = "gpu.nvidia.com"
 NODE_GPUS = 8
 NAMESPACES = [f"team-{number}" for number in range(40)]
 HOST = "kubernetes.io/hostname"
@@ -34,6 +35,59 @@ def bare_pod(name: str, gpus: int, scheduler: str) -> Json:
     return {"metadata": {"name": name},
             "spec": {"schedulerName": scheduler,
                      "containers": [{"name": "main", "image": "x", "resources": resources(gpus)}]}}
+
+
+def dra_node(name: str) -> Json:
+    node = bare_node(name)
+    for room in "capacity", "allocatable":
+        del node["status"][room][GPU]
+    return node
+
+
+def gpu_slice(node: str) -> Json:
+    """As NVIDIA's driver publishes it."""
+    def gpu(minor: int) -> Json:
+        texts = {"type": "gpu", "uuid": f"GPU-{uuid.UUID(digest(f'{node}/{minor}')[:32])}",
+                 "productName": "NVIDIA H100 80GB HBM3", "brand": "Nvidia",
+                 "architecture": "Hopper",
+                 "resource.kubernetes.io/pciBusID": f"0000:{16 * minor + 8:02x}:00.0",
+                 "resource.kubernetes.io/pcieRoot": f"pci0000:{16 * minor:02x}"}
+        versions = {"cudaComputeCapability": "9.0.0", "driverVersion": "580.65.6",
+                    "cudaDriverVersion": "13.0.0"}
+        return {"name": f"gpu-{minor}", "capacity": {"memory": {"value": "80Gi"}},
+                "attributes": {**{key: {"string": text} for key, text in texts.items()},
+                               **{key: {"version": text} for key, text in versions.items()}}}
+
+    return {"metadata": {"name": node},
+            "spec": {"driver": DRIVER, "nodeName": node, "devices": [*map(gpu, range(NODE_GPUS))],
+                     "pool": {"name": node, "generation": 1, "resourceSliceCount": 1}}}
+
+
+def gpu_class() -> Json:
+    test = f"device.driver == '{DRIVER}' && device.attributes['{DRIVER}'].type == 'gpu'"
+    return {"metadata": {"name": DRIVER}, "spec": {"selectors": [{"cel": {"expression": test}}]}}
+
+
+def claim_template(gpus: int) -> Json:
+    request = {"name": "gpu", "exactly": {"deviceClassName": DRIVER, "count": gpus}}
+    return {"metadata": {"name": f"gpus-{gpus}"},
+            "spec": {"spec": {"devices": {"requests": [request]}}}}
+
+
+def claiming_pod(name: str, gpus: int, scheduler: str) -> Json:
+    pod = bare_pod(name, gpus, scheduler)
+    pod["spec"]["resourceClaims"] = [{"name": "gpu", "resourceClaimTemplateName": f"gpus-{gpus}"}]
+    needs = pod["spec"]["containers"][0]["resources"]
+    needs["claims"] = [{"name": "gpu"}]
+    del needs["limits"][GPU]
+    return pod
+
+
+def movable_replica_set(name: str, gpus: int, scheduler: str) -> Json:
+    labels = {"app": name, "berth/movable": "true"}
+    template = bare_pod(name, gpus, scheduler) | {"metadata": {"labels": labels}}
+    return {"metadata": {"name": name},
+            "spec": {"replicas": 1, "selector": {"matchLabels": labels}, "template": template}}
 
 
 def digest(text: str) -> str:

@@ -1,4 +1,5 @@
-"""Two replicas under every fault at random, with a changing mix of pods, gangs and nodes.
+"""Two replicas under every fault at random, with a changing mix of pods, gangs and nodes, on
+the device plugin, DRA and HAMi at once.
 
 $BERTH_SEED picks the faults and the work, and $BERTH_LENGTH is the number of storms. Threads race,
 so a seed does not repeat a run exactly.
@@ -9,17 +10,19 @@ import sys
 import time
 from typing import NamedTuple
 
-from rig import Berth, Case, eventually, main, pod
+from rig import Berth, DeviceCase, eventually, main, pod
 from rig.case import name_of, verdict_in
+from rig.device_pools import Stock
 from rig.faults import watches
+from rig.hami import start_plugin
 from rig.proxy import Proxy
 from rig.seed import LENGTH, SEED
 from rig.weather import Weather
 from rig.workload import NODES, Workload, can_start, jobs_of, waiting_in
 
 # Between two blows.
-STEPS = 50
-STEP_SECONDS = 0.01
+STEPS = 100
+STEP_SECONDS = 0.005
 
 
 class Replica(NamedTuple):
@@ -27,12 +30,13 @@ class Replica(NamedTuple):
     proxy: Proxy
 
 
-class Soak(Case):
-    def test_no_overcommit_no_half_gang_and_no_pod_forgotten(self):
+class Soak(DeviceCase):
+    def test_nothing_is_oversold_half_bound_forgotten_or_leaked(self):
         self.random = random.Random(f"{SEED} blows")
         self.weather = Weather(random.Random(f"{SEED} weather"))
         self.work = Workload(self, random.Random(f"{SEED} work"))
         self.start_kubelet()
+        plugin = start_plugin(self)
         self.replicas = [self.new_replica() for _ in range(2)]
         for _ in range(LENGTH):
             with self.checker.racing():
@@ -40,7 +44,9 @@ class Soak(Case):
                 self.await_calm()
             self.drain()
             self.fill()
-            self.assertEqual(self.checker.overcommits(), [], f"seed {SEED}")
+            self.assertEqual(
+                self.checker.overcommits() + self.devices.faults() + plugin.breaches(), [],
+                f"seed {SEED}")
         binds = len(self.checker.binds())
         print(f"seed {SEED}: {binds} binds, {dict(self.weather.tally)}", file=sys.stderr)
 
@@ -74,7 +80,7 @@ class Soak(Case):
         for _ in range(STEPS):
             self.work.step()
             draw, proxy = self.random.random(), self.random.choice(self.replicas).proxy
-            which = watches(self.random.choice(["pods", "pods", "nodes"]))
+            which = watches(self.random.choice(["pods", "pods", "nodes", "resourceclaims"]))
             if draw < 0.04:
                 proxy.stall(which)
             elif draw < 0.07:
@@ -105,15 +111,19 @@ class Soak(Case):
 
     def restart_server(self, _):
         self.checker.pods.catch_up()
-        self.plane.down("kube-apiserver")
-        self.plane.up("kube-apiserver")
+        # The controllers would take longer to come back by themselves.
+        for part in "kube-apiserver", "kube-controller-manager":
+            self.plane.down(part)
+        for part in "kube-apiserver", "kube-controller-manager":
+            self.plane.up(part)
         self.api.hang_up()
 
     def waiting(self):
         """The jobs with pods that wait: those that could start now, and the rest."""
         nodes, pods = self.api.items("/api/v1/nodes"), list(self.pods().values())
         jobs = [job for job in jobs_of(pods).values() if waiting_in(job)]
-        fitting = [job for job in jobs if can_start(job, nodes, pods)]
+        stock = Stock(self.api, pods)
+        fitting = [job for job in jobs if can_start(job, nodes, pods, stock)]
         return fitting, [job for job in jobs if job not in fitting]
 
     def await_calm(self):
@@ -126,7 +136,7 @@ class Soak(Case):
                     reason = (verdict := verdict_in(each)) and verdict.reason
                     if not reason or job in fitting and not (others and reason == "WaitingItsTurn"):
                         found.append((name_of(each), job in fitting, verdict))
-            return found + self.checker.half_bound()
+            return found + self.checker.half_bound() + self.devices.leaks()
 
         eventually(lambda: not forgotten(), lambda: f"these, with seed {SEED}: {forgotten()}")
 
@@ -144,9 +154,10 @@ class Soak(Case):
     def fill(self):
         """berth's books must now be exact: it hands out every GPU that is free, and no other."""
         fillers = [pod(f"filler-{number}", 2 - number % 2) for number in range(6 * len(NODES))]
-        self.add_many(fillers)
+        self.add_many(fillers + self.work.pools.fillers())
         self.drain()
         self.api.remove(f"/api/v1/namespaces/{self.space}/pods")
+        self.await_no_leak()
 
 
 if __name__ == "__main__":

@@ -90,7 +90,7 @@ class Replay:
         if unknown := set(map(id_of, results)) - set(self._devices):
             yield f"was given {min(unknown)}, which does not exist"
             return
-        for request in spec.get("requests", []):
+        for request in spec.get("requests") or ():
             yield from self._request_faults(request, results)
         for constraint in spec.get("constraints", []):
             yield from self._constraint_faults(constraint, results)

@@ -146,7 +146,7 @@ def only_node(name):
 
 def results_in(stored_claim):
     allocation = stored_claim.get("status", {}).get("allocation", {})
-    return allocation.get("devices", {}).get("results", [])
+    return allocation.get("devices", {}).get("results") or []
 
 
 def consumers_in(stored_claim):

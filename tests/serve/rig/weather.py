@@ -6,7 +6,8 @@ import threading
 import time
 from collections import Counter
 
-from .faults import LEASE, answer, binds, delay, drop, expire, lists, lose_answer, watches
+from .faults import (LEASE, allocations, answer, binds, delay, drop, expire, lists, lose_answer,
+                     watches)
 from .proxy import Request
 
 # Well within the shortest --bind-timeout.
@@ -16,8 +17,8 @@ LATENESS = 0.3
 class Weather:
     """While `is_foul`, some of each kind of request fail. `tally` counts the faults.
 
-    Kubernetes does not fence binds, so every scheduler assumes that a leader's binds land before
-    the next one takes the Lease. That is made sure of here, however busy the machine is.
+    Kubernetes does not fence binds or allocations, so every scheduler assumes that a leader's land
+    before the next one takes the Lease. That is made sure of here, however busy the machine is.
     """
 
     def __init__(self, random):
@@ -32,6 +33,10 @@ class Weather:
                       "bind late": (0.06, self._land_late), "bind slow": (0.1, delay(0.1)),
                       "bind throttled": (0.03, answer(429, retry_after=1)),
                       "bind refused": (0.03, answer(403)), "bind cursed": (0.02, self._curse)},
+            allocations(): {"allocation lost": (0.03, drop),
+                            "allocation's answer lost": (0.06, lose_answer),
+                            "allocation late": (0.06, self._land_late),
+                            "allocation refused": (0.03, answer(403))},
             watches(): {"watch expired": (0.3, expire)},
             lists(): {"list failed": (0.02, answer(500)), "list slow": (0.1, delay(0.1))},
             LEASE: {"lease failed": (0.03, answer(503))},
@@ -42,11 +47,12 @@ class Weather:
 
     def _serve(self, proxy, request):
         is_bind = bool(re.search(binds(), repr(request)))
+        takes_room = is_bind or bool(re.search(allocations(), repr(request)))
         with self._landed:
             if request.body and re.search(LEASE, request.path) and json.loads(
                     request.body)["spec"]["holderIdentity"]:
                 self._landed.wait_for(lambda: set(+self._in_flight) <= {proxy})
-            self._in_flight[proxy] += is_bind
+            self._in_flight[proxy] += takes_room
             fault = self._draw(request, is_bind)
 
         def finish(step):
@@ -54,7 +60,7 @@ class Weather:
                 return step(request)
             finally:
                 with self._landed:
-                    self._in_flight[proxy] -= is_bind
+                    self._in_flight[proxy] -= takes_room
                     self._landed.notify_all()
 
         if fault != self._land_late:

@@ -5,11 +5,12 @@ from collections import Counter, defaultdict
 
 from .amounts import allocatable, holds_room, request
 from .case import name_of
+from .device_pools import DevicePools, has_wish
 from .objects import URGENT, gang, node, pod
 
 NODES = [f"n{number}" for number in range(8)]
 # About twice what the nodes hold, so that some always wait.
-MOST_PODS = 40
+MOST_PODS = 80
 
 
 def jobs_of(pods):
@@ -26,8 +27,9 @@ def waiting_in(job):
     return [each for each in job if "nodeName" not in each["spec"]]
 
 
-def can_start(job, nodes, pods):
-    """Whether the job's next step fits in what is free. A job's pods are all alike."""
+def can_start(job, nodes, pods, stock):
+    """Whether the job's next step fits in what is free. A job's pods are all alike, and tolerate
+    the taints of just those nodes whose devices, in `stock`, they wish for."""
     waiting = waiting_in(job)
     marks = job[0]["metadata"].get("annotations", {})
     size = marks.get("berth/gang-size", "1")
@@ -36,11 +38,13 @@ def can_start(job, nodes, pods):
     selector = job[0]["spec"].get("nodeSelector", {}).items()
     free = {name_of(each): allocatable(each) for each in nodes
             if not each["spec"].get("unschedulable")
+            and ("taints" in each["spec"]) == has_wish(job[0])
             and selector <= each["metadata"]["labels"].items()}
     for each in filter(holds_room, pods):
         free.get(each["spec"]["nodeName"], Counter()).subtract(request(each))
-    seats = sum(max(0, min(room[name] // amount for name, amount in request(job[0]).items()))
-                for room in free.values())
+    seats = sum(max(0, min(stock.seats(job[0], on),
+                           *(room[name] // amount for name, amount in request(job[0]).items())))
+                for on, room in free.items())
     needed = max(1, int(size) - (len(job) - len(waiting)))
     return min(seats, len(waiting)) >= needed
 
@@ -54,6 +58,7 @@ class Workload:
         self._serial = itertools.count()
         self._templates = {}
         case.add(URGENT, *map(self.node, NODES))
+        self.pools = DevicePools(case)
 
     def node(self, name):
         return node(name, cpu=32, labels={"zone": "ab"[NODES.index(name) % 2]},
@@ -62,7 +67,7 @@ class Workload:
     def step(self):
         weights = {self.submit_pod: 10, self.submit_gang: 5, self.end_job: 9, self.delete_pod: 3,
                    self.replace_member: 2, self.submit_malformed: 0.5, self.toggle_node: 1,
-                   self.resize_node: 1, self.cordon_node: 0.5}
+                   self.resize_node: 1, self.cordon_node: 0.5, self.republish: 1}
         deed = self.random.choices(list(weights), weights.values())[0]
         (self.end_job if len(self.case.checker.pods.now) > MOST_PODS else deed)()
 
@@ -72,8 +77,10 @@ class Workload:
         return options[int(draw * len(options))] if options else None
 
     def shape(self):
-        return {"gpus": self.any_of([0, 1, 1, 1, 2, 2, 4, 8]), "cpu": self.any_of([1, 4, 12]),
-                "nodeSelector": self.any_of([{}, {}, {}, {"zone": "a"}]),
+        plain = {"gpus": self.any_of([0, 1, 1, 1, 2, 2, 4, 8]),
+                 "nodeSelector": self.any_of([{}, {}, {}, {"zone": "a"}])}
+        return {**self.any_of([plain, self.any_of(self.pools.shapes)]),
+                "cpu": self.any_of([1, 4, 12]),
                 "priorityClassName": self.any_of([None] * 5 + ["urgent"])}
 
     def submit_pod(self):
@@ -117,11 +124,17 @@ class Workload:
             self.case.checker.excused.add(name)
             self.case.remove(victim)
 
+    def plain_nodes(self):
+        return [each for each in self.case.api.items("/api/v1/nodes") if name_of(each) in NODES]
+
     def any_node(self):
-        return self.any_of(self.case.api.items("/api/v1/nodes"))
+        return self.any_of(self.plain_nodes())
+
+    def republish(self):
+        self.pools.republish(self.any_of)
 
     def toggle_node(self):
-        there = set(map(name_of, self.case.api.items("/api/v1/nodes")))
+        there = set(map(name_of, self.plain_nodes()))
         name = self.any_of(NODES)
         if len(there) < len(NODES) - 1:
             name = min(set(NODES) - there)

@@ -62,7 +62,7 @@ TEST(Cel, ReadsTheDevice) {
                   "@.ecc && @['index'] == 2 && device.attributes['k.io'].root == \"pci0\"",
                   "has(@.ecc) && !has(@.root) && has(#.memory) && !has(#.lanes)",
                   "!has(device.attributes['none'].ecc) && size(device.capacity['none']) == 0",
-                  "'ecc' in @ && !('memory' in @) && 'memory' in #",
+                  "'ecc' in @ && !('memory' in @) && 'memory' in # && !(@.cuda in @)",
                   "'k.io' in device.attributes && !('none' in device.attributes)",
                   "size(@) == 4 && device.attributes.size() == 2",
                   "device.capacity['k.io'].lanes == quantity('16')",

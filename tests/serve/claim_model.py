@@ -18,7 +18,7 @@ def random_devices(random):
     policy = random.choice(POLICIES) if are_shared else None
     sizes = random.choice([["8Gi"], ["12Gi"], ["12Gi"], ["8Gi", "12Gi"]])
     return [device(f"gpu-{minor}",
-                   {"type": "gpu", "model": random.choice("aab"),
+                   {"type": "gpu", "model": random.choice("aab"), "numa": random.randint(0, 2),
                     **({"root": random.choice([0, 1, "1"])} if random.random() < 0.9 else {})},
                    {"memory": {"value": random.choice(sizes), "requestPolicy": policy}},
                    allowMultipleAllocations=are_shared)
@@ -36,7 +36,7 @@ def random_spec(random):
     requests = [first_of(name, option("best"), option("next")) if random.random() < 0.3
                 else option(name) for name in ["one", "two"][:random.randint(1, 2)]]
     names = sorted({name for each in requests for name in (each["name"], *options_of(each))})
-    constraints = [{kind: f"{NVIDIA}/{random.choice(['root', 'root', 'model'])}",
+    constraints = [{kind: f"{NVIDIA}/{random.choice(['root', 'model', 'numa'])}",
                     "requests": random.sample(names, random.randint(0, 1))}
                    for kind in ("matchAttribute", "distinctAttribute") if random.random() < 0.3]
     return requests, constraints

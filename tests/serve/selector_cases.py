@@ -36,6 +36,7 @@ KNOWN = {
     FALSE: [
         "@.profile == '2g.10gb'", "@.index == '2'", "has(@.pcieRoot)", "has(#.lanes)",
         "#.memory.isLessThan(quantity('80G'))", "@.?none.orValue(false)", "@.none && false",
+        "@.cuda in @",
     ],
     ERROR: [
         "@.none == 1", "@.none || false", "device.attributes['none.com'].index == 2", "@.index",

@@ -29,8 +29,8 @@ def trips_kube_scheduler(gpus, requests, constraints):
     """Whether version 1.34 might depart from the API's documentation. Only the model judges those.
 
     It checks a request's nth device against the capacity of the slice's nth, and crashes if there
-    is none. It keeps one value a request for distinctAttribute. And when `All` fails, it tries no
-    other alternative, nor other devices for an earlier request.
+    is none. For distinctAttribute it keeps one value a request, and lets equal strings pass. And
+    when `All` fails, it tries no other alternative, nor other devices for an earlier request.
     """
     options = [option for request in requests for option in options_of(request).values()]
     takes_several = any(option.get("count") != 1 for option in options)
@@ -38,7 +38,8 @@ def trips_kube_scheduler(gpus, requests, constraints):
         return True
     if gpus[0]["allowMultipleAllocations"] and (takes_several or len(gpus) > 1):
         return True
-    if takes_several and "distinctAttribute" in str(constraints):
+    distinct = [each["distinctAttribute"] for each in constraints if "distinctAttribute" in each]
+    if distinct and (takes_several or not distinct[0].endswith("/numa")):
         return True
     return "All" in str([requests[0].get("firstAvailable"), requests[1:]])
 

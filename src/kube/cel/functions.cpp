@@ -96,6 +96,7 @@ Result unequal(const Operands& in) {
 Result is_member(const Operands& in) {
   const std::optional<List> all = members(in.second, in.scope);
   if (!all) return std::nullopt;
+  if (in.second.as<Map>() && in.first.is_any<Quantity, Version>()) return Value{false};
   bool is_known = true;
   for (const Value& one : items_of(*all)) {
     const std::optional<bool> same = are_equal(in.first, one);

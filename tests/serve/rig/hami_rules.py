@@ -80,20 +80,31 @@ def may_have(pod, node, card):
             and allowed("uuid", lambda word: word == card["id"]))
 
 
-def load_of(pod):
-    """By (UUID, field of a card). An init container ends before the next starts."""
+def load_in(slot):
+    """By (UUID, field of a card)."""
+    return Counter({(uuid, field): amount for uuid, *given in slot
+                    for field, amount in zip(("devmem", "devcore", "count"), (*given, 1))})
+
+
+def starts_of(pod):
+    """Yields each slot, the load of the pod's containers that still run when its own starts, and
+    whether that runs on. An init container ends before the next starts."""
     slots = slots_in(marks_of(pod).get(ALLOCATED, ""))
     early = pod["spec"].get("initContainers", []) if len(slots) == len(containers_of(pod)) else []
-    lasting, peak = Counter(), Counter()
+    running = Counter()
     for place, slot in enumerate(slots):
-        own = Counter()
-        for uuid, memory, cores in slot:
-            own += Counter({(uuid, "devmem"): memory, (uuid, "devcore"): cores, (uuid, "count"): 1})
-        if place >= len(early) or early[place].get("restartPolicy") == "Always":
-            lasting += own
-        elif pod["status"].get("phase") == "Pending":
-            peak |= lasting + own
-    return lasting | peak
+        lasts = place >= len(early) or early[place].get("restartPolicy") == "Always"
+        yield slot, running, lasts
+        if lasts:
+            running = running + load_in(slot)
+
+
+def load_of(pod):
+    most = Counter()
+    for slot, running, lasts in starts_of(pod):
+        if lasts or pod["status"].get("phase") == "Pending":
+            most |= running + load_in(slot)
+    return most
 
 
 def faults_in_form(pod, node):
@@ -134,15 +145,17 @@ def faults_in_slots(pod, node, init_slots):
 
 
 def faults_in_room(pod, node, others):
-    cards, own, before = cards_of(node), load_of(pod), sum(map(load_of, others), Counter())
-    for (uuid, field), amount in own.items():
-        if before[uuid, field] + amount > cards.get(uuid, {}).get(field, 0):
-            yield f"{uuid} was taken to {before[uuid, field] + amount} {field}"
-    for slot in slots_in(marks_of(pod)[ALLOCATED]):
+    cards, theirs = cards_of(node), sum(map(load_of, others), Counter())
+    for slot, running, _ in starts_of(pod):
+        before = theirs + running
+        for (uuid, field), amount in load_in(slot).items():
+            if before[uuid, field] + amount > cards.get(uuid, {}).get(field, 0):
+                yield f"{uuid} was taken to {before[uuid, field] + amount} {field}"
         for uuid, _, cores in slot:
             total = cards.get(uuid, {}).get("devcore")
-            if before[uuid, "count"] and total in (before[uuid, "devcore"], cores == 100 and 100):
-                yield f"{uuid} was shared though one pod had all its cores"
+            is_exclusive = cores == total == 100
+            if before[uuid, "count"] and (is_exclusive or before[uuid, "devcore"] == total):
+                yield f"{uuid} was shared though a container had all its cores"
 
 
 def is_in_flight(pod):

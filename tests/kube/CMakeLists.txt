@@ -36,5 +36,5 @@ berth_tests(cluster
              ENVIRONMENT_MODIFICATION BERTH_SHARED_PLANE=set:${shared_plane})
 
 berth_tests(served
-  SOURCES serve/churn_test.cpp serve/stored_test.cpp
+  SOURCES serve/churn_test.cpp serve/stored_test.cpp serve/device_churn_test.cpp
   LIBRARIES berth::kube fmt::fmt rapidcheck)

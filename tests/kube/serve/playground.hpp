@@ -26,6 +26,13 @@ struct Toy {
   /// It shares no node with another such.
   bool is_shy = false;
   bool is_foreign = false;
+  /// The uid of its controller.
+  std::string owner{};
+  bool is_movable = false;
+  /// In MiB, under HAMi.
+  std::int64_t gpu_memory = 0;
+  /// It has one of its own name, from a template.
+  bool has_claim = false;
 
   std::string node{};
   std::string phase = "Pending";
@@ -39,15 +46,18 @@ struct Toy {
         "requiredDuringSchedulingIgnoredDuringExecution":
         [{"topologyKey": "host", "labelSelector": {"matchLabels": {"shy": "true"}}}]})";
     return fmt::format(
-        R"({{"metadata": {{"name": "{0}", "uid": "{0}", "labels": {{"shy": "{1}"}}, {2}
+        R"({{"metadata": {{"name": "{0}", "uid": "{0}", {2}
+                           "labels": {{"shy": "{1}", "berth/movable": "{10}"}},
+                           "ownerReferences": [{{"uid": "{11}", "controller": true}}],
                            "annotations": {{{3}}}}},
              "spec": {{"schedulerName": "{4}", "nodeName": "{5}", "priority": {6},
                        "affinity": {{{7}}},
-                       "containers": [{{"resources": {{"requests": {{"nvidia.com/gpu": {8}}}}}}}]}},
+                       "containers": [{{"resources": {{"limits": {{"nvidia.com/gpu": {8}{12}}}}}}}]}},
              "status": {{"phase": "{9}"}}}})",
         name, is_shy, terminating ? R"("deletionTimestamp": "2026-01-01T00:00:00Z",)" : "",
         gang_size > 0 ? gang_marks : "", is_foreign ? "other" : "berth", node, priority,
-        is_shy ? shyness : "", gpus, phase);
+        is_shy ? shyness : "", gpus, phase, is_movable, owner,
+        gpu_memory > 0 ? fmt::format(R"(, "nvidia.com/gpumem": {})", gpu_memory) : "");
   }
 };
 
@@ -68,7 +78,12 @@ class Playground {
     ++mirror.revisions.terrain;
   }
   void erase_node(const std::string& name) { mirror.revisions.terrain += mirror.nodes.erase(name); }
-  void put(const Toy& toy) { tracker.put(reader_.read<Pod>(toy.json())); }
+  Pod read(const Toy& toy) {
+    auto pod = reader_.read<Pod>(toy.json());
+    if (toy.has_claim) pod.device_claims = {{toy.name, "template"}};
+    return pod;
+  }
+  void put(const Toy& toy) { tracker.put(read(toy)); }
 
   /// As after a change to the nodes. An update must follow before anything else changes.
   void rebuild() {

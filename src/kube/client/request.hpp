@@ -49,6 +49,8 @@ struct Request {
   /// Makes it a stream: called without text when the server has agreed, then with whole lines as
   /// they come. False ends it, as done. It must not cancel its own request.
   std::function<bool(std::string_view lines)> on_lines{};
+  /// Kubernetes' protobuf takes JSON's place in its body or, for a read, in the reply.
+  bool is_protobuf = false;
 };
 
 enum class Outcome : std::uint8_t {
@@ -82,6 +84,7 @@ inline constexpr int kForbidden = 403;
 inline constexpr int kNotFound = 404;
 inline constexpr int kConflict = 409;
 inline constexpr int kGone = 410;
+inline constexpr int kInvalid = 422;
 inline constexpr int kTooManyRequests = 429;
 inline constexpr int kServerError = 500;
 inline constexpr int kGatewayTimeout = 504;

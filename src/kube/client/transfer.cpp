@@ -148,10 +148,13 @@ void Transfer::set_message(std::chrono::milliseconds timeout) {
     set(CURLOPT_CUSTOMREQUEST, verb.name);
     set(CURLOPT_POSTFIELDSIZE, static_cast<long>(request_.body.size()));
     set(CURLOPT_POSTFIELDS, request_.body.data());
-    append(headers_, verb.content_type);
+    append(headers_, request_.is_protobuf ? "Content-Type: application/vnd.kubernetes.protobuf"
+                                          : verb.content_type);
     append(headers_, "Expect:");
   }
-  append(headers_, "Accept: application/json");
+  const bool reads_protobuf = request_.is_protobuf && request_.method == Method::kGet;
+  append(headers_, reads_protobuf ? "Accept: application/vnd.kubernetes.protobuf"
+                                  : "Accept: application/json");
   set(CURLOPT_URL, url.c_str());
   set(CURLOPT_USERAGENT, "berth/" BERTH_VERSION);
   set(CURLOPT_HTTPHEADER, headers_.get());

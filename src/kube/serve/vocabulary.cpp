@@ -81,6 +81,8 @@ Vocabulary Vocabulary::of(const Tracker& tracker, const Mirror& mirror, const Se
       if (amount > 0) words.offered.insert(resource);
     }
   }
+  // Or the first pod would call for a new engine.
+  if (words.offered.contains(kPodSlots)) words.resources.emplace(kPodSlots);
   for (const auto& [serial, unit] : tracker.units()) words.learn(unit, mirror, settings);
   return words;
 }

@@ -274,7 +274,8 @@ class DeviceChurn {
       for (const std::string& name : eviction.pods) {
         Player& victim = players_.at(name);
         RC_ASSERT(!victim.toy.node.empty());
-        RC_ASSERT(is_move ? victim.toy.is_movable : victim.toy.priority < 2);
+        const bool may_go = is_move ? victim.toy.is_movable : victim.toy.priority < 2;
+        RC_ASSERT(may_go);
         victim.toy.terminating = true;
         show(victim);
       }

@@ -14,6 +14,10 @@ namespace {
 
 constexpr Time kClaimPoll = std::chrono::milliseconds(200);
 
+/// Less than the rest of a pod whose start has failed, so that its claims are undone before its
+/// next.
+constexpr Time kPauseAfterRefusedClaim = std::chrono::milliseconds(500);
+
 bool has_finalizer(const ResourceClaim& claim) {
   return std::ranges::count(claim.finalizers, kClaimFinalizer) > 0;
 }
@@ -49,7 +53,7 @@ bool ClaimWriter::is_written(const TrackedClaim& claim, const Tracked& user) {
   const TrackedClaim::Writing& writing = claim.writing;
   // A write that is in doubt may be one that takes the pod's place away.
   return claim.is_reserved_for(user.pod.meta.uid) && !writing.is_under_way &&
-         !writing.doubtful_until && !writing.is_overtaken && !claim.assumed;
+         !writing.doubtful_until && !writing.overtaken_until && !claim.assumed;
 }
 
 std::optional<Request> ClaimWriter::next_write(const TrackedClaim& claim) const {
@@ -84,36 +88,78 @@ void ClaimWriter::reconcile(const std::string& key) {
   TrackedClaim::Writing& writing = claim->writing;
   const Time now = wall_time();
   if (writing.version != claim->seen->meta.version) writing = {claim->seen->meta.version};
-  if (writing.is_overtaken) return;
-  if (writing.doubtful_until.value_or(Time::max()) <= now) writing.doubtful_until.reset();
+  for (std::optional<Time>* until : {&writing.overtaken_until, &writing.doubtful_until}) {
+    if (until->value_or(Time::max()) <= now) until->reset();
+  }
   if (std::ranges::none_of(claim->users, &Tracked::awaits_claims)) writing.fault.clear();
 
   std::optional<Request> request = next_write(*claim);
-  if (writing.doubtful_until || (request && now < writing.rests_until)) look_again(*claim);
-  if (!request && !writing.doubtful_until) tracker_.drop_unused_plan(*claim);
-  if (!request || now < writing.rests_until) return;
-  writing.is_under_way = true;
-  ++under_way_;
-  outlet_.client().send(*std::move(request), [this, claim](const Reply& reply) {
-    --under_way_;
-    take_answer(*claim, reply);
-    tracker_.claims().touch(*claim);
-    // A refusal is left for the binder to see first.
-    if (reply.is_done()) reconcile(claim->key);
-    callbacks_.changed();
-  });
+  const bool must_wait = writing.overtaken_until || (request && now < writing.rests_until);
+  if (must_wait || writing.doubtful_until) look_again(*claim);
+  if (must_wait) return;
+  if (request) {
+    writing.is_under_way = true;
+    ++under_way_;
+    send(*claim, *std::move(request));
+  } else if (!writing.doubtful_until) {
+    tracker_.drop_unused_plan(*claim);
+  }
+}
+
+void ClaimWriter::send(TrackedClaim& claim, Request request) {
+  const bool patches_metadata = !request.is_protobuf && !request.path.ends_with("/status");
+  const std::string path = request.path;
+  outlet_.client().send(std::move(request),
+                        [this, &claim, patches_metadata, path](const Reply& reply) {
+                          if (patches_metadata && reply.status == http::kInvalid) {
+                            add_finalizer_in_protobuf(claim, path, reply);
+                          } else {
+                            finish_write(claim, reply);
+                          }
+                        });
+}
+
+/// See `with_finalizer`.
+void ClaimWriter::add_finalizer_in_protobuf(TrackedClaim& claim, const std::string& path,
+                                            const Reply& refusal) {
+  outlet_.client().send(
+      {.path = path, .is_protobuf = true}, [this, &claim, path, refusal](const Reply& reply) {
+        std::optional<std::string> body = with_finalizer(reply.body, claim.writing.version);
+        if (!reply.is_done() || !body) {
+          finish_write(claim, reply.is_done() ? refusal : reply);
+          return;
+        }
+        send(claim, {.lane = Lane::kBind,
+                     .method = Method::kPut,
+                     .path = path,
+                     .body = *std::move(body),
+                     .timeout = settings_.bind_timeout,
+                     .is_protobuf = true});
+      });
+}
+
+void ClaimWriter::finish_write(TrackedClaim& claim, const Reply& reply) {
+  --under_way_;
+  take_answer(claim, reply);
+  tracker_.claims().touch(claim);
+  // A refusal is left for the binder to see first.
+  if (reply.is_done()) reconcile(claim.key);
+  callbacks_.changed();
 }
 
 void ClaimWriter::take_answer(TrackedClaim& claim, const Reply& reply) {
   TrackedClaim::Writing& writing = claim.writing;
   writing.is_under_way = false;
-  writing.is_overtaken = reply.is_done() || is_overtaken(reply);
-  if (!writing.is_overtaken) {
+  if (reply.is_done() || is_overtaken(reply)) {
+    writing.overtaken_until = doubtful_until(settings_);
+  } else if (reply.outcome == Outcome::kUnknown) {
     outlet_.troubled(reply);
-    const bool is_unknown = reply.outcome == Outcome::kUnknown;
-    writing.rests_until = wall_time() + (is_unknown ? kClaimPoll : pause_after(reply) / 4);
-    if (is_unknown) writing.doubtful_until = doubtful_until(settings_);
-    if (!is_unknown) writing.fault = reply.problem;
+    writing.rests_until = wall_time() + kClaimPoll;
+    writing.doubtful_until = doubtful_until(settings_);
+  } else {
+    outlet_.troubled(reply);
+    writing.rests_until = wall_time() + kPauseAfterRefusedClaim;
+    writing.fault = reply.problem;
   }
   // The watch may have been quicker than the answer.
   if (!reply.is_done() || !claim.seen || claim.seen->meta.version != writing.version) return;

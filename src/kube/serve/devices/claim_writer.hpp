@@ -40,6 +40,10 @@ class ClaimWriter {
 
  private:
   std::optional<Request> next_write(const TrackedClaim& claim) const;
+  void send(TrackedClaim& claim, Request request);
+  void add_finalizer_in_protobuf(TrackedClaim& claim, const std::string& path,
+                                 const Reply& refusal);
+  void finish_write(TrackedClaim& claim, const Reply& reply);
   void take_answer(TrackedClaim& claim, const Reply& reply);
   void look_again(const TrackedClaim& claim);
 

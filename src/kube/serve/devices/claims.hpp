@@ -39,8 +39,8 @@ struct TrackedClaim {
   struct Writing {
     std::string version{};
     bool is_under_way = false;
-    /// The claim has moved on, and its watch will say how.
-    bool is_overtaken = false;
+    /// The claim has moved on, and its watch should say how by then.
+    std::optional<Time> overtaken_until{};
     /// Until then, a request that got no clear answer may still land.
     std::optional<Time> doubtful_until{};
     Time rests_until{};

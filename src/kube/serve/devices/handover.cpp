@@ -1,6 +1,7 @@
 #include "berth/kube/serve/devices/handover.hpp"
 
 #include <algorithm>
+#include <map>
 
 #include <boost/uuid/random_generator.hpp>
 #include <boost/uuid/uuid_io.hpp>
@@ -87,6 +88,7 @@ void narrow_to(const Reach& reach, std::optional<NodeSelector>& nodes) {
 DeviceResult result_of(const Stock::Item& item, const DeviceOption& option) {
   DeviceResult result{option.name, item.slice->driver, item.slice->pool, item.device->name,
                       option.admin_access};
+  result.tolerations = option.tolerations;
   if (item.device->is_shareable) {
     result.share_id = boost::uuids::to_string(boost::uuids::random_generator()());
     result.consumed = consumption(*item.device, option.capacity).value_or(Portions());
@@ -98,6 +100,7 @@ PlannedAllocation deal_claim(const ClaimSpec& spec, const DeviceScene& scene, De
   PlannedAllocation plan;
   Allocation& allocation = plan.allocation;
   std::vector<bool> applies(spec.configs.size());
+  std::map<std::string, std::vector<std::string>> requests_by_class;
   for (const DeviceRequest& request : spec.requests) {
     const auto [choice, devices] = dealer.next(request.options.front().count.value_or(0));
     const DeviceOption& option = request.options[choice];
@@ -107,11 +110,14 @@ PlannedAllocation deal_claim(const ClaimSpec& spec, const DeviceScene& scene, De
       plan.slices.push_back(item.slice);
       narrow_to(item.device->reach, allocation.nodes);
     }
-    for (const std::string& opaque : scene.mirror.device_classes.at(option.device_class).configs) {
-      allocation.class_configs.push_back({{option.name}, opaque});
-    }
+    requests_by_class[option.device_class].push_back(option.name);
     for (std::size_t i = 0; i < spec.configs.size(); ++i) {
       applies[i] = applies[i] || covers(spec.configs[i].requests, request, option);
+    }
+  }
+  for (const auto& [name, requests] : requests_by_class) {
+    for (const std::string& opaque : scene.mirror.device_classes.at(name).configs) {
+      allocation.class_configs.push_back({requests, opaque});
     }
   }
   for (std::size_t i = 0; i < spec.configs.size(); ++i) {

@@ -4,6 +4,8 @@
 
 #include <fmt/format.h>
 
+#include "berth/kube/serve/devices/stock.hpp"
+
 namespace berth::kube {
 namespace {
 
@@ -19,23 +21,27 @@ const Device* published_now(const DeviceResult& result, const ResourceSlice& the
 }
 
 bool is_oversold(const DeviceResult& wanted, const Device& device, const Tracker& tracker) {
-  int users = 0;
   bool has_sole_user = false;
-  std::map<std::string_view, Quantity> consumed;
+  std::vector<const DeviceResult*> shares;
   for (const TrackedClaim* claim : tracker.claims().holders_of(wanted)) {
     for (const DeviceResult& result : claim->allocation()->results) {
       if (result.admin_access || result.device != wanted.device || result.pool != wanted.pool ||
           result.driver != wanted.driver) {
         continue;
       }
-      ++users;
+
       has_sole_user |= result.share_id.empty();
-      for (const auto& [name, amount] : result.consumed) consumed[name] = consumed[name] + amount;
+      shares.push_back(&result);
     }
   }
-  return (has_sole_user && users > 1) ||
-         std::ranges::any_of(device.capacities,
-                             [&](const Capacity& it) { return consumed[it.name] > it.value; });
+  const auto is_exceeded = [&](const Capacity& capacity) {
+    Quantity sum;
+    for (const DeviceResult* share : shares)
+      sum = sum + consumed_of(share->consumed, capacity.name, wanted.driver);
+    return sum > capacity.value;
+  };
+  return (has_sole_user && shares.size() > 1) ||
+         std::ranges::any_of(device.capacities, is_exceeded);
 }
 
 std::optional<std::string> claim_obstacle(const TrackedClaim* claim, const Node& node,

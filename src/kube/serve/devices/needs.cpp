@@ -179,7 +179,11 @@ class NeedCompiler {
   bool passes(DeviceId id, std::span<Screen* const> screens) {
     for (Screen* screen : screens) {
       const Screen::Result result = screen->test(id);
-      if (result == Screen::Result::kError) failures_.try_emplace(id, screen);
+      if (result == Screen::Result::kError) {
+        // One that is withheld may lack attributes that berth could not read, and so might pass.
+        if (!stock_.items()[id].problem.empty()) return true;
+        failures_.try_emplace(id, screen);
+      }
       if (result != Screen::Result::kPasses) return false;
     }
     return true;

@@ -56,6 +56,19 @@ std::string_view text_attribute(const Stock::Item& item, std::string_view name) 
   return text ? *text : std::string_view();
 }
 
+Quantity consumed_of(const Portions& consumed, std::string_view capacity, std::string_view driver) {
+  const auto bare = [driver](std::string_view name) {
+    const std::size_t slash = name.find('/');
+    return slash != std::string_view::npos && name.substr(0, slash) == driver
+               ? name.substr(slash + 1)
+               : name;
+  };
+  for (const auto& [name, amount] : consumed) {
+    if (bare(name) == bare(capacity)) return amount;
+  }
+  return {};
+}
+
 Bytes memory_in(const Portions& portions) {
   const auto memory = std::ranges::find_if(portions, names_memory, &Portions::value_type::first);
   return {memory == portions.end() ? 0 : in_thousandths(memory->second) / 1000};
@@ -174,8 +187,8 @@ Portion Stock::portion_of(DeviceId device, const Portions& consumed) const {
   if (!published.is_shareable) return {};
   Portion part{Portion::Kind::kPart};
   for (const Capacity* capacity : capacities_of(published)) {
-    const auto its = std::ranges::find(consumed, capacity->name, &Portions::value_type::first);
-    part.amounts.push_back(its == consumed.end() ? 0 : in_thousandths(its->second));
+    part.amounts.push_back(
+        in_thousandths(consumed_of(consumed, capacity->name, items_[device].slice->driver)));
   }
   return !part.amounts.empty() && part.amounts == devices_[device].capacities ? Portion{} : part;
 }

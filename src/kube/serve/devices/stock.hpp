@@ -92,6 +92,9 @@ class Stock {
 /// none, or it is no string.
 std::string_view text_attribute(const Stock::Item& item, std::string_view name);
 
+/// What a share consumes of a capacity, which either may spell with the driver's domain or without.
+Quantity consumed_of(const Portions& consumed, std::string_view capacity, std::string_view driver);
+
 /// Of its capacity `memory`, or zero.
 Bytes memory_in(const Portions& portions);
 

@@ -22,7 +22,7 @@ find_package(absl REQUIRED)
 find_package(fmt REQUIRED)
 
 include(cmake/layer.cmake)
-foreach(layer model topology placement queueing sim os formats live report kube cli)
+foreach(layer model topology placement queueing sim inspect os formats live report kube cli)
   add_subdirectory(src/${layer})
 endforeach()
 

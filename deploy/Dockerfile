@@ -13,7 +13,7 @@ RUN apt-get update \
  && apt-get install --yes --no-install-recommends \
       ca-certificates libabsl20220623 libcpp-httplib0.11 libcsv3 libcurl4 libfmt9 \
       libmimalloc2.0 libprometheus-cpp-core1.0 libre2-9 libsimdjson14 libspdlog1.10 libstdc++6 \
-      libtbb12 libyaml-cpp0.7 zlib1g \
+      libtbb12 libyaml-0-2 libyaml-cpp0.7 zlib1g \
  && rm -rf /var/lib/apt/lists/*
 COPY --from=build /berth/build/release/bin/berth /berth/build/release/bin/berth-live /usr/local/bin/
 # A number, since only then can the kubelet tell that it is not root.

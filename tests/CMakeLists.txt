@@ -24,6 +24,6 @@ function(berth_tests layer)
     PROPERTIES ENVIRONMENT RC_PARAMS=seed=1 ${arg_PROPERTIES})
 endfunction()
 
-foreach(layer model topology placement queueing sim os formats live report kube cli serve)
+foreach(layer model topology placement queueing sim inspect os formats live report kube cli serve)
   add_subdirectory(${layer})
 endforeach()

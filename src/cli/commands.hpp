@@ -10,7 +10,12 @@ Command simulate_command();
 Command place_command();
 
 /// Loading the libraries of a live driver would slow every other command's start, so `berth` hands
-/// this one to `berth-live`, which alone links `serve_command`.
+/// these to `berth-live`, which alone links them.
+inline constexpr Command kInspectInSibling{
+    .name = "inspect",
+    .summary = "Show what keeps a cluster's free GPUs from being used; it only reads",
+    .sibling = "berth-live"};
+Command inspect_command();
 inline constexpr Command kServeInSibling{.name = "serve",
                                          .summary = "Schedule the pods of a Kubernetes cluster",
                                          .sibling = "berth-live"};

@@ -5,6 +5,7 @@
 #include <random>
 
 #include "berth/cli/choices.hpp"
+#include "berth/cli/inspect.hpp"
 #include "berth/cli/serve_settings.hpp"
 #include "berth/cli/trial_report.hpp"
 #include "berth/kube/serve/serve.hpp"
@@ -24,6 +25,17 @@ live::Level to_log_level(std::string_view name) {
   static constexpr auto kLevels = std::to_array<NamedLevel>(
       {{"debug", kDebug}, {"info", kInfo}, {"warning", kWarning}, {"error", kError}});
   return choose<NamedLevel>("--log-level", kLevels, name)->level;
+}
+
+live::Window::Audience to_audience(std::string_view name) {
+  struct NamedAudience {
+    std::string_view name;
+    live::Window::Audience audience;
+  };
+  using enum live::Window::Audience;
+  static constexpr auto kAudiences =
+      std::to_array<NamedAudience>({{"local", kThisMachine}, {"all", kAnyone}, {"off", kNobody}});
+  return choose<NamedAudience>("--page", kAudiences, name)->audience;
 }
 
 live::Address listening_address(std::string_view text) {
@@ -46,6 +58,7 @@ std::string run_serve(const ServeFlags& flags) {
   const int stop = live::stop_signal();
   live::set_log_level(to_log_level(flags.log_level));
   const live::Address address = listening_address(flags.listen);
+  live::Window window(to_audience(flags.page), draw_inspection);
   kube::Settings settings = make_settings(flags);
   const kube::Config config =
       kube::find_config(flags.kubeconfig.empty() ? std::nullopt : std::optional(flags.kubeconfig));
@@ -53,10 +66,10 @@ std::string run_serve(const ServeFlags& flags) {
   settings.identity = new_identity();
 
   live::Vitals vitals;
-  const live::Server server(address, vitals);
+  const live::Server server(address, vitals, window);
   live::log(live::Level::kInfo, "listening",
             {{"address", describe(server.address())}, {"identity", settings.identity}});
-  const std::optional<live::Trial> trial = kube::serve(config, settings, vitals, stop);
+  const std::optional<live::Trial> trial = kube::serve(config, settings, vitals, window, stop);
   if (!trial) return "";
   return flags.json ? format_json(*trial) : format_text(*trial);
 }

@@ -36,6 +36,7 @@ struct ServeFlags {
   std::string space{};
   std::string name{};
   std::string listen = "127.0.0.1:9464";
+  std::string page = "local";
   std::string log_level = "info";
 };
 

@@ -63,8 +63,10 @@ void add_operation(FlagSet& set, ServeFlags& flags) {
   set.value({"--namespace", "NS", "Of the Lease and the ConfigMap; by default the kubeconfig's"},
             flags.space);
   set.value({"--name", "NAME", "Of the Lease and the ConfigMap; berth by default"}, flags.name);
-  set.value({"--listen", "HOST:PORT", "For /healthz, /readyz and /metrics; port 0 picks one"},
+  set.value({"--listen", "HOST:PORT", "For /, /healthz, /readyz and /metrics; port 0 picks one"},
             flags.listen);
+  set.value({"--page", "WHO", "Who may see berth inspect's page at /: local, all or off"},
+            flags.page);
   set.value({"--log-level", "LEVEL", "debug, info, warning or error"}, flags.log_level);
 }
 

@@ -3,6 +3,7 @@ find_package(nlohmann_json REQUIRED)
 find_package(PkgConfig REQUIRED)
 find_package(simdjson REQUIRED)
 pkg_check_modules(RE2 REQUIRED IMPORTED_TARGET re2)
+pkg_check_modules(YAML REQUIRED IMPORTED_TARGET yaml-0.1)
 
 berth_layer(kube
   SOURCES client/answers.cpp client/backoff.cpp client/call.cpp client/client.cpp client/config.cpp
@@ -27,9 +28,12 @@ berth_layer(kube
           serve/devices/claim_writer.cpp serve/devices/claims.cpp serve/devices/handover.cpp
           serve/devices/last_look.cpp serve/devices/needs.cpp serve/devices/node_locks.cpp
           serve/devices/outfitter.cpp serve/devices/stock.cpp
+          survey/advice.cpp survey/closures.cpp survey/running.cpp survey/survey.cpp
+          survey/surveyor.cpp survey/collections.cpp survey/dump.cpp survey/haul.cpp
+          survey/json_extent.cpp survey/listing.cpp survey/shredder.cpp survey/yaml_as_json.cpp
   PUBLIC absl::flat_hash_map absl::flat_hash_set absl::function_ref absl::node_hash_map
          absl::node_hash_set berth::formats berth::live berth::os berth::queueing simdjson::simdjson
   PRIVATE absl::strings absl::time CURL::libcurl fmt::fmt
-          nlohmann_json::nlohmann_json PkgConfig::RE2)
+          nlohmann_json::nlohmann_json PkgConfig::RE2 PkgConfig::YAML)
 set_property(SOURCE client/transfer.cpp PROPERTY COMPILE_DEFINITIONS
                                                  BERTH_VERSION="${PROJECT_VERSION}")

@@ -6,7 +6,7 @@ pkg_check_modules(HTTPLIB REQUIRED IMPORTED_TARGET cpp-httplib)
 pkg_check_modules(PROMETHEUS REQUIRED IMPORTED_TARGET prometheus-cpp-core)
 
 berth_layer(live
-  SOURCES address.cpp log.cpp pages.cpp server.cpp stop_signal.cpp vitals.cpp
+  SOURCES address.cpp log.cpp pages.cpp server.cpp stop_signal.cpp vitals.cpp window.cpp
   PUBLIC berth::model berth::os
   PRIVATE absl::strings fmt::fmt nlohmann_json::nlohmann_json PkgConfig::HTTPLIB
           PkgConfig::PROMETHEUS spdlog::spdlog Threads::Threads)

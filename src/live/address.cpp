@@ -1,5 +1,6 @@
 #include "berth/live/address.hpp"
 
+#include <array>
 #include <cerrno>
 #include <charconv>
 #include <memory>
@@ -84,6 +85,19 @@ Descriptor listen_on(Address& address) {
   }
   address.port = port_of(socket);
   return socket;
+}
+
+bool is_from_this_machine(const Descriptor& socket) {
+  ::sockaddr_storage peer{};
+  ::socklen_t size = sizeof peer;
+  auto* const name = reinterpret_cast<::sockaddr*>(&peer);
+  std::array<char, NI_MAXHOST> text{};
+  if (::getpeername(socket.number(), name, &size) != 0 ||
+      ::getnameinfo(name, size, text.data(), text.size(), nullptr, 0, NI_NUMERICHOST) != 0) {
+    return false;
+  }
+  const std::string_view host = text.data();
+  return host == "127.0.0.1" || host == "::1" || host == "::ffff:127.0.0.1";
 }
 
 }  // namespace berth::live

@@ -23,4 +23,8 @@ std::string describe(const Address& address);
 /// picked. Throws `InputError`, as for a port that is in use.
 Descriptor listen_on(Address& address);
 
+/// Whether the other end is 127.0.0.1 or ::1. The rest of 127.0.0.0/8 does not count, since a
+/// service mesh's proxy forwards strangers from there.
+bool is_from_this_machine(const Descriptor& socket);
+
 }  // namespace berth::live

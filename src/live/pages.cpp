@@ -2,7 +2,10 @@
 
 #include <csignal>
 
+#include <absl/strings/ascii.h>
 #include <httplib.h>
+
+#include "berth/live/address.hpp"
 
 namespace berth::live {
 namespace {
@@ -34,27 +37,16 @@ class Exchange : public httplib::Stream {
   std::string response_;
 };
 
-void fill_page(const Vitals& vitals, const httplib::Request& request, httplib::Response& response) {
-  const auto say = [&](int status, const std::string& text) {
-    response.status = status;
-    response.set_content(text + '\n', "text/plain; charset=utf-8");
-  };
-  const auto report = [&](const std::string& trouble) {
-    trouble.empty() ? say(200, "ok") : say(503, trouble);
-  };
-  if (request.method != "GET" && request.method != "HEAD") {
-    response.set_header("Allow", "GET, HEAD");
-    say(405, "these pages can only be read");
-  } else if (request.path == "/healthz") {
-    report(vitals.is_alive() ? "" : "the scheduler is stuck");
-  } else if (request.path == "/readyz") {
-    report(vitals.unready());
-  } else if (request.path == "/metrics") {
-    response.status = 200;
-    response.set_content(vitals.metrics(), "text/plain; version=0.0.4; charset=utf-8");
-  } else {
-    say(404, "the pages are /healthz, /readyz and /metrics");
-  }
+void say(httplib::Response& response, int status, const std::string& text) {
+  response.status = status;
+  response.set_content(text + '\n', "text/plain; charset=utf-8");
+}
+
+/// Any site can have a browser here ask for the page under a name of its own, and then read it.
+bool names_this_machine(const httplib::Request& request) {
+  const std::string header = absl::AsciiStrToLower(request.get_header_value("Host"));
+  const std::string host = parse_address(header).value_or(Address{header}).host;
+  return host == "localhost" || host == "127.0.0.1" || host == "::1" || host == "[::1]";
 }
 
 }  // namespace
@@ -63,15 +55,17 @@ void fill_page(const Vitals& vitals, const httplib::Request& request, httplib::R
 /// liked.
 class Pages::Site : public httplib::Server {
  public:
-  explicit Site(const Vitals& vitals) {
+  Site(const Vitals& vitals, Window& window) : vitals_(vitals), window_(window) {
     // This runs before a body would be read, and so none is ever unpacked.
-    set_pre_routing_handler([&](const httplib::Request& request, httplib::Response& response) {
-      fill_page(vitals, request, response);
+    set_pre_routing_handler([this](const httplib::Request& request, httplib::Response& response) {
+      fill_page(request, response);
       return HandlerResponse::Handled;
     });
   }
 
-  std::string answer(std::string_view request) {
+  std::optional<std::string> answer(std::string_view request, bool is_from_this_machine) {
+    is_from_this_machine_ = is_from_this_machine;
+    is_too_soon_ = false;
     Exchange exchange(request);
     bool closed = false;
     process_request(exchange, true, closed, [](httplib::Request& parsed) {
@@ -79,17 +73,72 @@ class Pages::Site : public httplib::Server {
       parsed.ranges.clear();
       parsed.headers.erase("Accept-Encoding");
     });
-    return exchange.response();
+    return is_too_soon_ ? std::nullopt : std::optional(exchange.response());
   }
+
+ private:
+  void fill_page(const httplib::Request& request, httplib::Response& response) {
+    const auto report = [&](const std::string& trouble) {
+      trouble.empty() ? say(response, 200, "ok") : say(response, 503, trouble);
+    };
+    if (request.method != "GET" && request.method != "HEAD") {
+      response.set_header("Allow", "GET, HEAD");
+      say(response, 405, "these pages can only be read");
+    } else if (request.path == "/healthz") {
+      report(vitals_.is_alive() ? "" : "the scheduler is stuck");
+    } else if (request.path == "/readyz") {
+      report(vitals_.unready());
+    } else if (request.path == "/metrics") {
+      response.status = 200;
+      response.set_content(vitals_.metrics(), "text/plain; version=0.0.4; charset=utf-8");
+    } else if (request.path == "/" || request.path == "/inspect.json") {
+      fill_from_window(request, response);
+    } else {
+      say(response, 404, "the pages are /, /inspect.json, /healthz, /readyz and /metrics");
+    }
+  }
+
+  void fill_from_window(const httplib::Request& request, httplib::Response& response) {
+    using enum Window::Audience;
+    response.set_header("Cache-Control", "no-store");
+    response.set_header("X-Content-Type-Options", "nosniff");
+    if (window_.audience() == kNobody) {
+      say(response, 404, "this page is turned off; start berth with --page local");
+    } else if (window_.audience() != kAnyone &&
+               !(is_from_this_machine_ && names_this_machine(request))) {
+      say(response, 403,
+          "this page names everyone's pods, so it is shown only as localhost; use kubectl "
+          "port-forward, or start berth with --page all");
+    } else if (const std::string trouble = vitals_.unready(); !trouble.empty()) {
+      say(response, 503, trouble);
+    } else if (const std::shared_ptr<const Window::View> view = window_.look(); !view) {
+      is_too_soon_ = true;
+      say(response, 503, "");
+    } else if (!view->problem.empty()) {
+      say(response, 500, view->problem);
+    } else if (response.status = 200; request.path == "/") {
+      response.set_content(view->html, "text/html; charset=utf-8");
+    } else {
+      response.set_content(view->json, "application/json");
+    }
+  }
+
+  const Vitals& vitals_;
+  Window& window_;
+  /// Both of the request in hand.
+  bool is_from_this_machine_ = false;
+  bool is_too_soon_ = false;
 };
 
-Pages::Pages(const Vitals& vitals) : site_(std::make_unique<Site>(vitals)) {
+Pages::Pages(const Vitals& vitals, Window& window) : site_(std::make_unique<Site>(vitals, window)) {
   // cpp-httplib has just had the signal ignored, which children would inherit, unlike a handler.
   std::signal(SIGPIPE, [](int) {});
 }
 
 Pages::~Pages() = default;
 
-std::string Pages::respond(std::string_view request) { return site_->answer(request); }
+std::optional<std::string> Pages::respond(std::string_view request, bool is_from_this_machine) {
+  return site_->answer(request, is_from_this_machine);
+}
 
 }  // namespace berth::live

@@ -25,15 +25,31 @@ class Visit {
 
   bool is_over() const { return !socket_.is_open(); }
   ::pollfd interest() const {
+    if (is_parked_) return {socket_.number(), 0, 0};
     return {socket_.number(), static_cast<short>(unsent_.empty() ? POLLIN : POLLOUT), 0};
   }
 
   void advance(Pages& pages) {
+    if (is_parked_) {
+      // Only an error stirs it.
+      socket_.close();
+      return;
+    }
     if (unsent_.empty()) receive(pages);
     if (!unsent_.empty()) send();
   }
 
+  void unpark(Pages& pages) {
+    if (is_parked_ && !is_over()) answer(pages);
+  }
+
  private:
+  void answer(Pages& pages) {
+    std::optional<std::string> response = pages.respond(request_, is_from_this_machine(socket_));
+    is_parked_ = !response;
+    unsent_ = std::move(response).value_or("");
+  }
+
   void receive(Pages& pages) {
     std::array<char, kMaxRequest> bytes{};
     const ssize_t count = ::recv(socket_.number(), bytes.data(), kMaxRequest - request_.size(), 0);
@@ -41,9 +57,9 @@ class Visit {
     if (count > 0) {
       request_.append(bytes.data(), static_cast<std::size_t>(count));
       if (request_.size() < kMaxRequest && request_.find("\r\n\r\n") == std::string::npos) return;
-      unsent_ = pages.respond(request_);
+      answer(pages);
     }
-    if (unsent_.empty()) socket_.close();
+    if (unsent_.empty() && !is_parked_) socket_.close();
   }
 
   void send() {
@@ -56,6 +72,8 @@ class Visit {
   Descriptor socket_;
   std::string request_;
   std::string unsent_;
+  /// It waits for the window to be drawn.
+  bool is_parked_ = false;
 };
 
 void admit(const Descriptor& listener, std::deque<Visit>& visits) {
@@ -86,8 +104,11 @@ class SignalsBlocked {
 
 }  // namespace
 
-Server::Server(Address address, const Vitals& vitals)
-    : address_(std::move(address)), listener_(listen_on(address_)), pages_(vitals) {
+Server::Server(Address address, const Vitals& vitals, Window& window)
+    : address_(std::move(address)),
+      listener_(listen_on(address_)),
+      window_(window),
+      pages_(vitals, window) {
   const SignalsBlocked blocked;
   thread_ = std::thread([this] { run(); });
 }
@@ -102,12 +123,18 @@ void Server::run() {
   std::deque<Visit> visits;
   std::vector<::pollfd> polled;
   while (true) {
-    polled = {{closing_.descriptor(), POLLIN, 0}, {listener_.number(), POLLIN, 0}};
+    polled = {{closing_.descriptor(), POLLIN, 0},
+              {listener_.number(), POLLIN, 0},
+              {window_.drawn().descriptor(), POLLIN, 0}};
     for (const Visit& visit : visits) polled.push_back(visit.interest());
     ::poll(polled.data(), polled.size(), -1);
     if (polled[0].revents != 0) return;
     for (std::size_t i = 0; i < visits.size(); ++i) {
-      if (polled[i + 2].revents != 0) visits[i].advance(pages_);
+      if (polled[i + 3].revents != 0) visits[i].advance(pages_);
+    }
+    if (polled[2].revents != 0) {
+      window_.drawn().clear();
+      for (Visit& visit : visits) visit.unpark(pages_);
     }
     std::erase_if(visits, [](const Visit& visit) { return visit.is_over(); });
     // One a turn, so that a flood of newcomers cannot push a client out before it has been heard.

@@ -16,8 +16,8 @@ class Server {
   /// A newcomer beyond these closes the oldest. A quarter of the usual limit on open files.
   static constexpr std::size_t kMaxClients = 256;
 
-  /// `vitals` must outlive it. Throws as `listen_on` does.
-  Server(Address address, const Vitals& vitals);
+  /// `vitals` and `window` must outlive it. Throws as `listen_on` does.
+  Server(Address address, const Vitals& vitals, Window& window);
   Server(const Server&) = delete;
   Server& operator=(const Server&) = delete;
   ~Server();
@@ -30,6 +30,7 @@ class Server {
 
   Address address_;
   Descriptor listener_;
+  Window& window_;
   Pages pages_;
   Latch closing_;
   std::thread thread_;

@@ -32,6 +32,11 @@ Latch::Latch() : event_(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
 
 void Latch::set() const { ::eventfd_write(event_.number(), 1); }
 
+void Latch::clear() const {
+  ::eventfd_t count = 0;
+  ::eventfd_read(event_.number(), &count);
+}
+
 int stop_signal() {
   const int descriptor = stop_latch().descriptor();
   struct ::sigaction action{};

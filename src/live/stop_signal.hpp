@@ -4,7 +4,7 @@
 
 namespace berth::live {
 
-/// A descriptor that is readable once it has been set.
+/// A descriptor that is readable from when it is set until it is cleared.
 class Latch {
  public:
   /// Throws `std::system_error`.
@@ -12,6 +12,7 @@ class Latch {
 
   /// Safe in any thread, and in a signal handler.
   void set() const;
+  void clear() const;
   int descriptor() const { return event_.number(); }
 
  private:

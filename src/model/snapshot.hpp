@@ -75,6 +75,8 @@ struct Snapshot {
   std::vector<Held> held{};
   std::vector<Closed> closed{};
   std::vector<Scheduler> schedulers{};
+  /// How a job agrees to be moved, as a sentence. It may be empty.
+  std::string how_to_opt_in{};
   /// For the user: what could not be read, and what was assumed in its place.
   std::vector<std::string> notes{};
 };

@@ -7,5 +7,6 @@ berth_layer(report
           results_html.cpp results_json.cpp results_text.cpp run_sections.cpp split.cpp summary.cpp
           sweep.cpp table.cpp units.cpp ${CMAKE_CURRENT_BINARY_DIR}/page_template.cpp
           chosen_json.cpp chosen_text.cpp link_picture.cpp
-  PUBLIC berth::sim berth::topology nlohmann_json::nlohmann_json
-  PRIVATE berth::os absl::strings fmt::fmt ZLIB::ZLIB)
+          inspection_html.cpp inspection_json.cpp inspection_text.cpp inspection_words.cpp
+  PUBLIC berth::inspect berth::sim berth::topology nlohmann_json::nlohmann_json
+  PRIVATE berth::os absl::strings absl::time fmt::fmt ZLIB::ZLIB)

@@ -36,6 +36,21 @@ std::string format_table(const Table& table) {
   return fmt::format("{}\n", fmt::join(lines, "\n"));
 }
 
+std::string printable(std::string_view text) {
+  std::string plain;
+  for (const char c : text) {
+    // U+0080 to U+009F steer some terminals as the escape character does.
+    if (plain.ends_with('\xC2') && static_cast<unsigned char>(c) < 0xA0U) {
+      plain.back() = '?';
+    } else if (absl::ascii_isspace(c)) {
+      plain += ' ';
+    } else {
+      plain += absl::ascii_iscntrl(c) ? '?' : c;
+    }
+  }
+  return plain;
+}
+
 std::string label_for(std::string_view name) {
   std::string label(name);
   if (characters(name) > kLongestLabel) {
@@ -45,7 +60,7 @@ std::string label_for(std::string_view name) {
                 : "…" + std::string(last_characters(name, kLongestLabel - 1));
   }
   std::ranges::replace_if(label, absl::ascii_iscntrl, '?');
-  return label;
+  return printable(label);
 }
 
 }  // namespace berth

@@ -13,6 +13,7 @@
 #include <sys/socket.h>
 
 #include "berth/model/input_error.hpp"
+#include "berth/model/snapshot.hpp"
 #include "berth/os/programs.hpp"
 
 namespace berth::live {
@@ -48,7 +49,9 @@ class Served : public testing::Test {
   }
 
   Vitals vitals;
-  Server server{{"127.0.0.1", 0}, vitals};
+  Window window{Window::Audience::kThisMachine,
+                [](const Snapshot& snapshot) { return Window::View{snapshot.notes.at(0), "{}"}; }};
+  Server server{{"127.0.0.1", 0}, vitals, window};
 };
 
 TEST_F(Served, SaysWhyItIsNotReady) {
@@ -58,6 +61,49 @@ TEST_F(Served, SaysWhyItIsNotReady) {
   EXPECT_THAT(get("/readyz"), AllOf(StartsWith("HTTP/1.1 503"), EndsWith("\r\nlisting pods\n")));
   vitals.set_unready("");
   EXPECT_THAT(get("/readyz?verbose"), StartsWith("HTTP/1.1 200"));
+}
+
+bool is_set_within(const Latch& latch, std::chrono::milliseconds patience) {
+  ::pollfd polled{latch.descriptor(), POLLIN, 0};
+  return ::poll(&polled, 1, static_cast<int>(patience.count())) == 1;
+}
+
+TEST_F(Served, DrawsThePageOnlyWhenAskedAndKeepsNoProbeWaiting) {
+  vitals.set_unready("");
+  EXPECT_FALSE(is_set_within(window.wanted(), 0ms));
+  const Descriptor first = send("GET / HTTP/1.1\r\nHost: localhost:9464\r\n\r\n");
+  ASSERT_TRUE(is_set_within(window.wanted(), 20s));
+  const Descriptor second = send("GET /inspect.json HTTP/1.1\r\nHost: [::1]:80\r\n\r\n");
+  EXPECT_THAT(get("/healthz"), StartsWith("HTTP/1.1 200"));
+  window.show([] { return Snapshot{.notes = {"the page"}}; });
+  EXPECT_THAT(answer_on(first), AllOf(HasSubstr("text/html"), EndsWith("\r\nthe page")));
+  EXPECT_THAT(answer_on(second), EndsWith("\r\n{}"));
+  EXPECT_FALSE(is_set_within(window.wanted(), 0ms));
+}
+
+TEST_F(Served, OutlastsAPageThatFails) {
+  vitals.set_unready("");
+  const Descriptor asked = send("GET / HTTP/1.1\r\nHost: 127.0.0.1\r\n\r\n");
+  ASSERT_TRUE(is_set_within(window.wanted(), 20s));
+  window.show([] { return Snapshot{}; });
+  EXPECT_THAT(answer_on(asked), StartsWith("HTTP/1.1 500"));
+}
+
+TEST_F(Served, ShowsThePageOnlyToThisMachineUnderItsOwnName) {
+  vitals.set_unready("");
+  const auto status = [&](Window& of, const std::string& host, bool is_from_this_machine) {
+    const std::string request = "GET / HTTP/1.1\r\nHost: " + host + "\r\n\r\n";
+    return Pages(vitals, of).respond(request, is_from_this_machine).value_or("it is being drawn");
+  };
+  for (const char* host : {"example.test", "localhost.example.test:9464", ""}) {
+    EXPECT_THAT(status(window, host, true), StartsWith("HTTP/1.1 403"));
+  }
+  EXPECT_THAT(status(window, "localhost", false), StartsWith("HTTP/1.1 403"));
+  EXPECT_FALSE(is_set_within(window.wanted(), 0ms));
+  Window open(Window::Audience::kAnyone, {});
+  EXPECT_EQ(status(open, "example.test", false), "it is being drawn");
+  Window shut(Window::Audience::kNobody, {});
+  EXPECT_THAT(status(shut, "localhost", true), StartsWith("HTTP/1.1 404"));
 }
 
 TEST_F(Served, GivesTheMetrics) {
@@ -81,7 +127,7 @@ TEST_F(Served, GivesTheMetrics) {
 }
 
 TEST_F(Served, AnswersOddRequestsBriefly) {
-  EXPECT_THAT(get("/"), AllOf(StartsWith("HTTP/1.1 404"), HasSubstr("/metrics")));
+  EXPECT_THAT(get("/other"), AllOf(StartsWith("HTTP/1.1 404"), HasSubstr("/metrics")));
   EXPECT_THAT(answer_on(send("POST /metrics HTTP/1.1\r\nContent-Length: 99999999999\r\n\r\n")),
               StartsWith("HTTP/1.1 405"));
   EXPECT_THAT(answer_on(send("hello\r\n\r\n")), StartsWith("HTTP/1.1 400"));
@@ -105,7 +151,7 @@ TEST_F(Served, AnswersAProbeBesideSlowAndIdleClients) {
 }
 
 TEST_F(Served, NeverSharesItsPort) {
-  EXPECT_THAT([&] { Server(server.address(), vitals); },
+  EXPECT_THAT([&] { Server(server.address(), vitals, window); },
               testing::ThrowsMessage<InputError>(HasSubstr("already in use")));
 }
 
@@ -142,7 +188,9 @@ TEST_F(Served, LeavesNothingToAChild) {
 TEST(Vitals, AreNotAliveWithoutABeat) {
   Vitals vitals(500ms);
   std::this_thread::sleep_for(500ms);
-  EXPECT_THAT(Pages(vitals).respond("GET /healthz HTTP/1.1\r\n\r\n"), StartsWith("HTTP/1.1 503"));
+  Window window(Window::Audience::kNobody, {});
+  EXPECT_THAT(Pages(vitals, window).respond("GET /healthz HTTP/1.1\r\n\r\n", false),
+              testing::Optional(StartsWith("HTTP/1.1 503")));
   vitals.beat();
   EXPECT_TRUE(vitals.is_alive());
 }

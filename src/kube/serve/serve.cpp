@@ -9,6 +9,7 @@
 #include "berth/kube/serve/archive.hpp"
 #include "berth/kube/serve/dispatcher.hpp"
 #include "berth/kube/serve/feeds.hpp"
+#include "berth/kube/survey/survey.hpp"
 #include "berth/live/log.hpp"
 #include "berth/queueing/pacing.hpp"
 
@@ -29,7 +30,8 @@ constexpr Time kStopPoll = 20ms;
 
 class Server {
  public:
-  Server(const Config& config, const Settings& settings, live::Vitals& vitals, int stop)
+  Server(const Config& config, const Settings& settings, live::Vitals& vitals, live::Window& window,
+         int stop)
       : settings_(settings),
         vitals_(vitals),
         client_(loop_, config),
@@ -40,7 +42,10 @@ class Server {
                     {[this] { return lag().empty(); }, [this] { return time_in_office(); },
                      [this] { timer_.set_now(); }}),
         timer_(loop_, [this] { step(); }),
-        first_lists_(loop_, [this] { list(); }) {
+        first_lists_(loop_, [this] { list(); }),
+        page_wanted_(loop_, window.wanted().descriptor(), {.read = true}, [this, &window](auto) {
+          window.show([this] { return survey(mirror_, tracker_, settings_); });
+        }) {
     stop_signal_.emplace(loop_, stop, Listener::Ready{.read = true}, [this](Listener::Ready) {
       live::log(live::Level::kInfo, "stopping");
       stopping_since_ = wall_time();
@@ -226,6 +231,7 @@ class Server {
   std::optional<Listener> stop_signal_;
   Timer timer_;
   Timer first_lists_;
+  Listener page_wanted_;
 
   Stage stage_ = Stage::kStandingBy;
   std::optional<Time> stopping_since_;
@@ -244,8 +250,8 @@ class Server {
 }  // namespace
 
 std::optional<live::Trial> serve(const Config& config, const Settings& settings,
-                                 live::Vitals& vitals, int stop) {
-  return Server(config, settings, vitals, stop).run();
+                                 live::Vitals& vitals, live::Window& window, int stop) {
+  return Server(config, settings, vitals, window, stop).run();
 }
 
 }  // namespace berth::kube

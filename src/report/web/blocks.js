@@ -1,4 +1,4 @@
-/* exported barsView, tableView */
+/* exported barsView, tableView, textView */
 
 /**
  * Spaces that line digits up in a terminal must be as wide as digits here.
@@ -33,4 +33,11 @@ function tableView({columns}) {
   return element('div', {class: 'card', tabindex: '0', role: 'group', 'aria-label': title},
     element('table', {}, element('thead', {}, element('tr', {}, ...headings)),
       element('tbody', {}, ...rows)));
+}
+
+/** @param {TextBlock} block */
+function textView({title, lines, code}) {
+  return element('div', {class: 'card'}, element('h3', {}, title),
+    ...lines.map((line) => element('p', {}, line)),
+    code && element('pre', {tabindex: '0'}, code));
 }

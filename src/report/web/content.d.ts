@@ -13,7 +13,7 @@ interface Section {
   blocks: Block[];
 }
 
-type Block = BarsBlock | LinesBlock | StackBlock | TableBlock | MapBlock;
+type Block = BarsBlock | LinesBlock | StackBlock | TableBlock | TextBlock | MapBlock;
 type Unit = 'count' | 'percent' | 'seconds' | 'jobs';
 
 interface BarsBlock {
@@ -45,6 +45,14 @@ interface StackBlock {
 interface TableBlock {
   type: 'table';
   columns: string[][];
+}
+
+interface TextBlock {
+  type: 'text';
+  title: string;
+  lines: string[];
+  /** To be copied as it is. It may be empty. */
+  code: string;
 }
 
 interface MapBlock {

@@ -5,6 +5,7 @@ function blockView(block) {
     case 'lines': return linesView(block);
     case 'stack': return stackView(block);
     case 'table': return tableView(block);
+    case 'text': return textView(block);
     default: return mapView(block);
   }
 }

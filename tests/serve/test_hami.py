@@ -1,14 +1,18 @@
 """Shares of GPUs on nodes that HAMi's device plugin runs. `plugin` also judges every bind."""
 
+import random
 from datetime import datetime, timezone
+from itertools import chain, combinations, product
 
 from features import HOST, LONG_AGO, Feature, foreign
-from rig import eventually, gang, main, node, pod, throughout
+from rig import GPU, eventually, gang, main, node, pod, throughout
 from rig.fault_case import A_WHILE, ALONE
 from rig.faults import answer, binds, lose_answer
 from rig.hami import Share, card, hami_node, share, start_plugin, uuid_of
-from rig.hami_rules import ALLOCATED, LOCK, PHASE, TO_ALLOCATE, marks_of
+from rig.hami_rules import (ALLOCATED, LOCK, PHASE, TO_ALLOCATE, cards_of, containers_of, due,
+                            faults_in_room, faults_in_slots, limits_of, marks_of)
 from rig.objects import container
+from rig.seed import LENGTH, SEED
 
 HALF = share(memory=12288)
 
@@ -132,6 +136,17 @@ class Shares(Hami):
         self.await_verdict(self.add(pod("next", resources=HALF, **on("n1"))), "Unschedulable")
         self.set_phase("p", "Running")
         self.plugin.await_served("next")
+
+    def test_an_init_container_may_have_more_gpus_than_any_that_follows_it(self):
+        warm, side = container("warm", 2), container("side", 1, restartPolicy="Always")
+        cases = {"two": (2, [warm], [container("a", 1), container("b", 1)]),
+                 "part": (2, [warm], [container("a", 1, resources=HALF)]),
+                 "side": (3, [side, warm], [container("a", 1)])}
+        self.add(*(hami_node(name, case[0]) for name, case in cases.items()))
+        self.berth()
+        for name, (_, early, later) in cases.items():
+            with self.subTest(name):
+                self.serve(pod(name, initContainers=early, containers=later, **on(name)))
 
     def test_annotations_choose_by_type_uuid_and_numa_node(self):
         cards = [card("n1", i, numa=i // 2, type="NVIDIA-Tesla T4" if i == 3 else "NVIDIA A10")
@@ -273,6 +288,67 @@ class Preemption(Hami):
         self.assertEqual(self.gpus_of(pod("urgent", resources=share(20000),
                                           priorityClassName="high")), [1])
         self.assertEqual([name for name in "abcd" if self.is_leaving(name)], ["c", "d"])
+
+
+class Churn(Hami):
+    def random_pod(self, dice, name):
+        def asking(part, **fields):
+            memory = dice.choice([{"memory": 4000}, {"memory": 15000}, {"percent": 30},
+                                  {"percent": 50}, {"percent": 100}, {}])
+            return container(part, dice.choice([1, 1, 1, 2]), **fields, resources=share(
+                **memory, cores=dice.choice([None, None, 0, 30, 70, 100])))
+
+        early = dice.choice([[], [], [], [container("fetch")], [asking("warm")],
+                             [asking("side", restartPolicy="Always")]])
+        wishes = dice.choice([{}, {}, {"nvidia.com/numa-bind": "true"},
+                              {"nvidia.com/nouse-gputype": "T4"}])
+        return pod(name, annotations=wishes, initContainers=early,
+                   containers=[asking(f"c{i}") for i in range(dice.choice([1, 1, 1, 2]))])
+
+    def fits(self, waiting, on_node):
+        """By trying every choice of GPUs for every container."""
+        cards, name = cards_of(on_node), on_node["metadata"]["name"]
+        others = [one for one in self.pods().values() if one["spec"].get("nodeName") == name]
+        choices = [["".join("{},NVIDIA,{},{}:".format(uuid, *due(limits, cards[uuid]))
+                            for uuid in uuids) + ";"
+                    for uuids in combinations(cards, int(limits[GPU]))]
+                   for limits in map(limits_of, containers_of(waiting))]
+        for slots in product(*choices):
+            tried = {**waiting, "metadata": {"annotations": {**marks_of(waiting),
+                                                             ALLOCATED: "".join(slots)}}}
+            if not any(chain(faults_in_slots(tried, on_node, True),
+                             faults_in_room(tried, on_node, others))):
+                return True
+        return False
+
+    def test_a_pod_waits_only_if_no_choice_of_gpus_fits_it(self):
+        dice = random.Random(SEED)
+        nodes = [self.add(hami_node(name, [card(name, i, numa=i // 2, **kind)
+                                           for i, kind in enumerate(kinds)]))
+                 for name, kinds in {"even": [{}] * 4, "oversold": [{"devcore": 200}] * 2,
+                                     "mixed": [{"count": 2}, {"devmem": 81920},
+                                               {"type": "Tesla T4", "devmem": 15360}]}.items()]
+        berth, running = self.berth(ALONE), []
+        for step in range(20 * LENGTH):
+            name = f"p{step}"
+            self.add(self.random_pod(dice, name))
+            eventually(lambda: self.verdict_of(name) or self.node_of(name), "a decision")
+            if self.node_of(name):
+                self.plugin.await_served(name)
+                self.set_phase(name, dice.choice(["Pending", "Running"]))
+                running.append(name)
+                continue
+            waiting = self.read(name)
+            # berth lends an init container's GPUs to just one of the later containers.
+            if containers_of(waiting)[0]["name"] != "warm":
+                self.assertFalse(any(self.fits(waiting, one) for one in nodes),
+                                 list(map(limits_of, containers_of(waiting))))
+            self.remove(name)
+            if running:
+                self.remove(running.pop(dice.randrange(len(running))))
+            if dice.random() < 0.1:
+                berth.kill()
+                berth = self.berth(ALONE)
 
 
 class Judge(Hami):

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 
 #include <boost/uuid/random_generator.hpp>
 #include <boost/uuid/uuid_io.hpp>
@@ -33,11 +34,10 @@ class Dealer {
     return hand;
   }
 
-  /// After the last it begins again with the first.
   std::vector<DeviceId> whole_gpus(std::int64_t count) {
     std::vector<DeviceId> devices;
-    for (; count > 0 && !seat_.gpus.empty(); --count) {
-      const std::uint16_t gpu = seat_.gpus[dealt_++ % seat_.gpus.size()];
+    for (; count > 0 && dealt_ < seat_.gpus.size(); --count) {
+      const std::uint16_t gpu = seat_.gpus[dealt_++];
       if (const auto device = inventory_.device_of(seat_.node, gpu)) devices.push_back(*device);
     }
     return devices;
@@ -50,12 +50,28 @@ class Dealer {
   std::size_t dealt_ = 0;
 };
 
+/// As Kubernetes counts them: an init container's GPUs go back for those that follow it.
+Handover deal_whole_gpus(const HamiRequest& request, const Stock& stock, Dealer& dealer) {
+  Handover handover;
+  std::int64_t kept = 0;
+  for (const HamiContainer& container : request.containers) {
+    const auto lacking = container.gpus + kept - std::ssize(handover.held);
+    for (const DeviceId id : dealer.whole_gpus(lacking)) {
+      handover.held.push_back(container.share_of(*stock.items()[id].hami));
+    }
+    const auto its = handover.held | std::views::drop(kept) | std::views::take(container.gpus);
+    handover.shares.emplace_back(its.begin(), its.end());
+    if (!container.is_init || container.is_sidecar) kept += container.gpus;
+  }
+  return handover;
+}
+
 Handover deal_shares(const HamiRequest& request, const Stock& stock, Dealer& dealer) {
+  if (!request.needs_hami()) return deal_whole_gpus(request, stock, dealer);
   Handover handover{HamiShares(request.containers.size())};
   for (const HamiItem& item : items_of(request)) {
     const std::int64_t gpus = request.containers[item.containers.front()].gpus;
-    for (const DeviceId id :
-         request.needs_hami() ? dealer.next(gpus).devices : dealer.whole_gpus(gpus)) {
+    for (const DeviceId id : dealer.next(gpus).devices) {
       const HamiGpu& gpu = *stock.items()[id].hami;
       handover.held.push_back(item.share_of(gpu, request));
       for (const std::size_t place : item.containers) {

@@ -246,17 +246,21 @@ HamiShare HamiItem::share_of(const HamiGpu& gpu, const HamiRequest& request) con
 std::vector<HamiItem> items_of(const HamiRequest& request) {
   const std::vector<HamiContainer>& all = request.containers;
   const auto ends_first = [&](std::size_t i) { return all[i].is_init && !all[i].is_sidecar; };
+  const auto to_lend = [&](const HamiItem& item) {
+    const HamiContainer& first = all[item.containers.front()];
+    return first.is_sidecar ? 0 : first.gpus;
+  };
   std::vector<HamiItem> items;
   for (std::size_t i = 0; i < all.size(); ++i) {
     if (all[i].gpus > 0 && !ends_first(i)) items.push_back({{i}});
   }
   for (std::size_t i = 0; i < all.size(); ++i) {
     if (all[i].gpus == 0 || !ends_first(i)) continue;
-    const auto host = std::ranges::find_if(items, [&](const HamiItem& item) {
-      const HamiContainer& first = all[item.containers.front()];
-      return !first.is_sidecar && first.gpus >= all[i].gpus;
-    });
-    (host == items.end() ? items.emplace_back() : *host).containers.push_back(i);
+    const auto host = std::ranges::max_element(items, {}, to_lend);
+    const bool has_host = host != items.end() && to_lend(*host) > 0;
+    std::vector<std::size_t>& users = (has_host ? *host : items.emplace_back()).containers;
+    users.push_back(i);
+    if (all[i].gpus > all[users.front()].gpus) std::swap(users.front(), users.back());
   }
   return items;
 }

@@ -18,7 +18,8 @@ constexpr Time kPatienceForReplacement = std::chrono::minutes(2);
 
 bool could_replace(const Pod& pod, const Pod& model) {
   return pod.terms->controller.uid == model.terms->controller.uid && pod.request == model.request &&
-         pod.hami == model.hami && pod.membership->task == model.membership->task;
+         pod.hami == model.hami && pod.membership->task == model.membership->task &&
+         pod.rank == model.rank;
 }
 
 }  // namespace
@@ -105,7 +106,13 @@ void Engine::follow_moves(std::span<Unit* const> units) {
 }
 
 void Engine::take_over(Tracked& tracked) {
+  const auto has_been_told = [&](const std::string& uid) {
+    const Tracked* const mover = tracker_.find(uid);
+    return mover == nullptr || mover->pod.meta.terminating;
+  };
   for (const std::shared_ptr<Move>& move : tracker_.moves()) {
+    // Under a budget, the next pod's eviction waits for this one to run.
+    if (std::ranges::none_of(move->movers, has_been_told)) continue;
     const auto place = std::ranges::find_if(move->stand_ins, [&](const std::string& uid) {
       return could_replace(tracked.pod, tracker_.find(uid)->pod);
     });

@@ -7,13 +7,15 @@ import contextlib
 import json
 import random
 import sys
+import uuid
 from collections import Counter
 
 import claim_model
 from rig import Case, Refused, eventually, main, node, pod
 from rig.case import name_of, verdict_in
 from rig.device_checker import options_of
-from rig.devices import DRA, NVIDIA, ask, claim, device_class, resource_slice, results_in, uses
+from rig.devices import (DRA, NVIDIA, ask, claim, device_class, gpu, opaque, resource_slice,
+                         results_in, uses)
 from rig.history import uid_of
 from rig.seed import LENGTH, SEED
 from selector_cases import (ERROR, FALSE, KNOWN, SUBJECT, TRUE, UNSUPPORTED, random_selector,
@@ -180,6 +182,35 @@ class Claims(Judged):
             self.ask(KUBE, [world for world in worlds if world.is_for_both], turn, lambda _: True)
         print(f"seed {SEED}: (both judge, it fits): {dict(tally)}, {dict(met)}", file=sys.stderr)
         self.assertEqual((len(tally), len(met)), (4, 5), "each kind of case was met")
+
+
+class Corners(Judged):
+    def judge(self, gpus, *requests):
+        wanted = self.make(claim("wanted", *requests))
+        self.add(node("n1", gpus=0), resource_slice("n1", gpus))
+        self.berth("--leader-elect=false")
+        return self.await_outcome(self.make_user("berth", wanted))
+
+    def test_a_share_counts_with_or_without_the_domain_in_its_capacitys_name(self):
+        share = {"request": "gpu", "driver": NVIDIA, "pool": "n1", "device": "gpu-0",
+                 "shareID": str(uuid.uuid4()), "consumedCapacity": {f"{NVIDIA}/memory": "60Gi"}}
+        self.api.patch(self.path_of(self.make(claim("other"))) + "/status",
+                       {"status": {"allocation": {"devices": {"results": [share]}}}})
+        outcome = self.judge([gpu("n1", 0, allowMultipleAllocations=True)],
+                             ask(capacity={"memory": "30Gi"}))
+        self.assertIn("Unschedulable", outcome)
+
+    def test_an_error_on_a_device_that_is_withheld_refuses_no_pod(self):
+        gpus = [gpu("n1", 0, memory="100u"), gpu("n1", 1, attributes={"new": True})]
+        self.assertEqual(self.judge(gpus, ask(selectors=[spelled_out("@.new")])), TRUE)
+
+    def test_a_classes_configs_are_given_once_for_all_its_requests(self):
+        self.add(device_class("tuned", config=[opaque({"n": n}) for n in range(9)]))
+        names = [f"r{minor}" for minor in range(8)]
+        self.assertEqual(self.judge([gpu("n1", minor) for minor in range(8)],
+                                    *(ask(name, "tuned") for name in names)), TRUE)
+        self.assertEqual(self.read(claim("wanted"))["status"]["allocation"]["devices"]["config"],
+                         [opaque({"n": n}, source="FromClass", requests=names) for n in range(9)])
 
 
 if __name__ == "__main__":

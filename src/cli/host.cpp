@@ -100,7 +100,7 @@ void GpuHost::look(std::chrono::minutes patience) {
       print_note(fmt::format("{}. Still waiting, and trying again for up to {} minutes",
                              error.what(), patience.count()));
     };
-    Inventory inventory = keep_trying(patience, kRetryPause, ask, note);
+    SmiReport inventory = keep_trying(patience, kRetryPause, ask, note);
     links_ = std::move(inventory.links);
     gpus_ = std::move(inventory.gpus);
   } else {

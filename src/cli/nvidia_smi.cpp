@@ -78,7 +78,7 @@ std::shared_ptr<const LinkGraph> links_from(const Output& output, std::size_t gp
 
 bool has_nvidia_smi() { return !check_program(kProgram); }
 
-Inventory ask_nvidia_smi(std::shared_ptr<const LinkGraph> links, std::chrono::seconds limit) {
+SmiReport ask_nvidia_smi(std::shared_ptr<const LinkGraph> links, std::chrono::seconds limit) {
   std::vector<Words> calls{{kProgram, kGpuQuery, kQueryFormat},
                            {kProgram, kProcessQuery, kQueryFormat}};
   if (!links) calls.push_back({kProgram, "topo", "-m"});

@@ -11,7 +11,7 @@ namespace berth {
 
 bool has_nvidia_smi();
 
-struct Inventory {
+struct SmiReport {
   std::shared_ptr<const LinkGraph> links{};
   /// As many as `links` has.
   std::vector<GpuStatus> gpus{};
@@ -19,6 +19,6 @@ struct Inventory {
 
 /// Asks nvidia-smi how this machine's GPUs stand, and for their links if `links` is null. Throws
 /// `InputError` if `links` is of another number of GPUs, and otherwise `std::runtime_error`.
-Inventory ask_nvidia_smi(std::shared_ptr<const LinkGraph> links, std::chrono::seconds limit);
+SmiReport ask_nvidia_smi(std::shared_ptr<const LinkGraph> links, std::chrono::seconds limit);
 
 }  // namespace berth

@@ -92,7 +92,7 @@ void print_links(const PlaceFlags& flags) {
   const auto [links, gpus] =
       flags.topology.empty()
           ? ask_nvidia_smi(nullptr, std::chrono::seconds(flags.smi_timeout))
-          : Inventory{std::make_shared<LinkGraph>(read_topology(flags.topology))};
+          : SmiReport{std::make_shared<LinkGraph>(read_topology(flags.topology))};
   if (flags.print_topology) {
     print_results(topology_json(*links));
     return;

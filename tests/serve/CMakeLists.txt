@@ -10,4 +10,4 @@ foreach(file IN LISTS files)
 endforeach()
 
 # These wait out timeouts and leases, so they start first and leave the cores to the rest.
-set_tests_properties(serve/soak serve/faults serve/failover PROPERTIES COST 60)
+set_tests_properties(serve/soak serve/faults serve/failover serve/claim_faults PROPERTIES COST 60)

@@ -36,7 +36,7 @@ class Soak(DeviceCase):
         self.weather = Weather(random.Random(f"{SEED} weather"))
         self.work = Workload(self, random.Random(f"{SEED} work"))
         self.start_kubelet()
-        plugin = start_plugin(self)
+        self.plugin = start_plugin(self)
         self.replicas = [self.new_replica() for _ in range(2)]
         for _ in range(LENGTH):
             with self.checker.racing():
@@ -45,7 +45,7 @@ class Soak(DeviceCase):
             self.drain()
             self.fill()
             self.assertEqual(
-                self.checker.overcommits() + self.devices.faults() + plugin.breaches(), [],
+                self.checker.overcommits() + self.devices.faults() + self.plugin.breaches(), [],
                 f"seed {SEED}")
         binds = len(self.checker.binds())
         print(f"seed {SEED}: {binds} binds, {dict(self.weather.tally)}", file=sys.stderr)
@@ -138,7 +138,8 @@ class Soak(DeviceCase):
                         found.append((name_of(each), job in fitting, verdict))
             return found + self.checker.half_bound() + self.devices.leaks()
 
-        eventually(lambda: not forgotten(), lambda: f"these, with seed {SEED}: {forgotten()}")
+        eventually(lambda: not forgotten(), lambda: f"these, with seed {SEED} and HAMi's locks "
+                                                    f"{self.plugin.locks()}: {forgotten()}")
 
     def drain(self):
         """Withdraws whatever does not fit, and so whatever can be ahead, until no pod waits."""

@@ -67,6 +67,7 @@ Condition read_condition(const Json& json) {
     if (key == "type") condition.type = value.text();
     if (key == "status") condition.status = value.text();
     if (key == "reason") condition.reason = value.text();
+    if (key == "lastTransitionTime") condition.since = value.text();
     if (key == "message") condition.message = value.text();
   });
   return condition;

@@ -60,6 +60,8 @@ struct Condition {
   std::string_view status{};
   std::string_view reason{};
   std::string_view message{};
+  /// `lastTransitionTime`, unparsed.
+  std::string_view since{};
 };
 
 Condition read_condition(const Json& json);

@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "berth/formats/span.hpp"
 #include "berth/kube/objects/json.hpp"
 #include "berth/kube/objects/request.hpp"
 
@@ -130,6 +131,7 @@ class PodReader {
   void finish(PodPools& pools) && {
     if (pod_.meta.ns.empty()) pod_.meta.ns = "default";
     if (!pod_.node.empty()) pod_.nominated_node.clear();
+    if (pod_.has_ended()) pod_.finished = parse_date(request_.last_finish());
     for (ClaimUse& claim : pod_.claims) {
       if (claim.ephemeral) claim.name.insert(0, pod_.meta.name + '-');
     }
@@ -226,6 +228,9 @@ class PodReader {
   void heed(const Condition& condition) {
     if (condition.type == "PodScheduled" && condition.status == "False") {
       verdict_ = {std::string(condition.reason), std::string(condition.message)};
+    }
+    if (condition.type == "PodScheduled" && condition.status == "True") {
+      pod_.scheduled = parse_date(condition.since);
     }
     if (condition.type == kGangStarted) pod_.gang_started = condition.status == "True";
     if (condition.type == "PodResizePending" && condition.reason == "Infeasible") {

@@ -87,6 +87,9 @@ struct Pod {
   std::string nominated_node{};
   /// Since 1970.
   std::optional<Time> started{};
+  /// When it was bound, and once it has ended, when its last container did. A pod need not say.
+  std::optional<Time> scheduled{};
+  std::optional<Time> finished{};
   std::optional<int> rank{};
   /// Its condition `kGangStarted`, if it has one.
   std::optional<bool> gang_started{};

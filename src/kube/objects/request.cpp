@@ -80,8 +80,19 @@ RequestReader::Status RequestReader::read_status(const Json& json) {
     if (key == "name") status.name = value.text();
     if (key == "resources") status.in_force = read_stated(value).requests;
     if (key == "allocatedResources") status.allocated = ResourceList(value);
+    if (key != "state") return;
+    value.field("terminated", [&](const Json& end) {
+      end.field("finishedAt", [&](const Json& time) { status.finished = time.text(); });
+    });
   });
   return status;
+}
+
+/// The server writes all times alike, in UTC, so their order is that of their text.
+std::string_view RequestReader::last_finish() const {
+  std::string_view last;
+  for (const Status& status : statuses_) last = std::max(last, status.finished);
+  return last;
 }
 
 void RequestReader::read_spec_field(std::string_view key, const Json& value) {

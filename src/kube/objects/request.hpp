@@ -28,6 +28,8 @@ class RequestReader {
   /// The name of one, if it has any.
   std::optional<std::string_view> privileged_container() const;
   std::vector<HostPort> host_ports() const;
+  /// The latest `finishedAt` of its containers, unparsed. Empty if none has ended.
+  std::string_view last_finish() const;
 
  private:
   struct Stated {
@@ -49,6 +51,7 @@ class RequestReader {
     std::string_view name{};
     std::optional<ResourceList> in_force{};
     ResourceList allocated{};
+    std::string_view finished{};
   };
 
   static Stated read_stated(const Json& json);

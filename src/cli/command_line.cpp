@@ -103,7 +103,11 @@ int dispatch(std::span<const Command> commands, int argc, char** argv) {
     std::fputs(app.help().c_str(), stderr);
     return kExitBadInput;
   }
-  actions[app.get_subcommands().front()]();
+  try {
+    actions[app.get_subcommands().front()]();
+  } catch (const Handoff& handoff) {
+    become_sibling(handoff.sibling, argc, argv);
+  }
   return 0;
 }
 

@@ -3,6 +3,7 @@
 // CLI11 takes longer to compile than any file of ours, so only command_line.cpp includes it.
 
 #include <cstdint>
+#include <exception>
 #include <functional>
 #include <optional>
 #include <span>
@@ -62,6 +63,13 @@ struct Command {
   std::function<void()> (*declare)(FlagSet& flags) = nullptr;
   /// In place of `declare`: the program, in the same folder as this one, that runs the command.
   const char* sibling = nullptr;
+};
+
+/// Thrown by a command that has done nothing yet, to have it run by that sibling in its place.
+struct Handoff : std::exception {
+  explicit Handoff(const char* to) : sibling(to) {}
+
+  const char* sibling;
 };
 
 /// Runs the command that the arguments name, and returns the exit code. What it throws is printed.

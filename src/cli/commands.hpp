@@ -9,6 +9,10 @@ namespace berth {
 Command simulate_command();
 Command place_command();
 
+inline constexpr const char* kLiveProgram = "berth-live";
+/// The same, as that has it. `simulate_command` hands a dump over to it.
+Command simulate_command_with_dumps();
+
 /// Loading the libraries of a live driver would slow every other command's start, so `berth` hands
 /// these to `berth-live`, which alone links them.
 inline constexpr Command kInspectInSibling{

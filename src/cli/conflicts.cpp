@@ -58,6 +58,26 @@ void refuse_idle_flags(const SimulateFlags& flags) {
           {"--jobs or --history", !flags.jobs.empty() || !flags.history.empty()});
 }
 
+void refuse_against_dump(const SimulateFlags& flags, bool has_dump) {
+  const Flag dump{"a dump as --cluster", has_dump};
+  exclude(dump, "whose jobs and nodes are as they are",
+          {{"--workload", !flags.workload.empty()},
+           {"--fill", flags.fill.has_value()},
+           {"--sweep", !flags.sweep.empty()},
+           {"--load", flags.load.has_value()},
+           {"--from", !flags.from.empty()},
+           {"--until", !flags.until.empty()}});
+  const Flag agreed{"--agreed-moves", flags.agreed_moves};
+  for (const Flag& flag : {Flag{"--remaining", !flags.remaining.empty()},
+                           agreed,
+                           {"--pool", !flags.pool.empty()},
+                           {"--gpu-resource", !flags.gpu_resource.empty()},
+                           {"--tiers", !flags.tiers.empty()}}) {
+    require(flag, dump);
+  }
+  require(agreed, {"--defrag", flags.defrag});
+}
+
 void refuse_overwrites(const SimulateFlags& flags) {
   for (const auto& [flag, output] : {std::pair("--log", flags.log), {"--report", flags.report}}) {
     for (const std::string& input : {flags.cluster, flags.jobs, flags.history, flags.queues}) {
@@ -75,7 +95,8 @@ void refuse_overwrites(const SimulateFlags& flags) {
 
 }  // namespace
 
-void refuse_conflicts(const SimulateFlags& flags) {
+void refuse_conflicts(const SimulateFlags& flags, bool has_dump) {
+  refuse_against_dump(flags, has_dump);
   refuse_idle_flags(flags);
   refuse_overwrites(flags);
 }

@@ -14,9 +14,6 @@
 namespace berth {
 namespace {
 
-/// Times that all come sooner after zero than this are not dates, nor seconds since 1970.
-constexpr Time kEarliestDate = std::chrono::years(10);
-
 std::string in_words(Time span) {
   using std::chrono::days;
   if (span < days(3)) return format_value(Unit::kSeconds, in_seconds(span));
@@ -29,7 +26,7 @@ void cut(Workload& workload, const Plan& plan) {
   const Time last = workload.jobs.back().submit;
   const auto resolve = [&](std::string_view flag, const Bound& bound) {
     if (!bound.is_date) return first + bound.time;
-    if (last >= kEarliestDate) return bound.time;
+    if (has_dates(workload)) return bound.time;
     throw InputError(fmt::format("{}: the jobs have no dates; give a span such as 30d", flag));
   };
   const Time from = plan.from ? resolve("--from", *plan.from) : first;

@@ -6,9 +6,10 @@
 #include <fmt/format.h>
 
 #include "berth/cli/choices.hpp"
-#include "berth/cli/command_line.hpp"
+#include "berth/cli/commands.hpp"
 #include "berth/cli/conflicts.hpp"
 #include "berth/cli/prepare.hpp"
+#include "berth/cli/present.hpp"
 #include "berth/formats/event_log.hpp"
 #include "berth/model/input_error.hpp"
 #include "berth/model/text.hpp"
@@ -74,15 +75,22 @@ std::string compare_policies(const SimulateFlags& flags, const Inputs& inputs,
   }
   std::optional<OutputFile> report;
   if (!flags.report.empty()) report.emplace(flags.report);
-  const std::vector<PolicyResult> outcomes = with_progress(
-      experiment,
-      [&](const Experiment& shown) { return run_experiment(inputs.cluster, inputs.jobs, shown); });
+  std::vector<PolicyResult> outcomes = with_progress(experiment, [&](const Experiment& shown) {
+    return run_experiment(inputs.cluster, inputs.jobs, shown);
+  });
   if (log) log->commit();
 
   const auto met_a_misfit = [](const Outcome& run) { return run.never_fit > 0; };
   if (std::ranges::any_of(outcomes.front().runs, met_a_misfit))
     note_misfits(inputs.cluster, inputs.jobs);
-  const Results results{inputs.cluster, inputs.jobs, experiment, outcomes};
+  const bool has_recorded = inputs.jobs.past.is_comparable && experiment.queues();
+  if (has_recorded) {
+    outcomes.push_back(recorded_result(inputs.cluster, inputs.jobs, outcomes.front()));
+  }
+  const std::span<const PolicyResult> rows = outcomes;
+  const Results results{inputs.cluster, inputs.jobs, experiment,
+                        rows.first(experiment.policies.size()),
+                        rows.first(has_recorded ? rows.size() : 0)};
   if (report) {
     report->write(format_html(results, {.cluster = flags.cluster, .jobs = flags.jobs}));
     report->commit();
@@ -92,10 +100,14 @@ std::string compare_policies(const SimulateFlags& flags, const Inputs& inputs,
 
 }  // namespace
 
-std::string run_simulate(const SimulateFlags& flags) {
-  refuse_conflicts(flags);
+std::string run_simulate(const SimulateFlags& flags, DumpReader read_dump) {
+  const bool has_dump = starts_from_dump(flags);
+  refuse_conflicts(flags, has_dump);
   Plan plan = make_plan(flags);
-  const Inputs inputs = prepare_inputs(flags, plan);
+  if (has_dump && !read_dump) throw Handoff(kLiveProgram);
+  if (has_dump) plan.mix = nullptr;
+  const Inputs inputs =
+      has_dump ? inputs_from(read_dump(flags), flags) : prepare_inputs(flags, plan);
   std::ranges::for_each(inputs.notes, print_note);
   if (!flags.explain.empty() &&
       std::ranges::count(inputs.jobs.jobs, flags.explain, &TraceJob::name) == 0) {
@@ -131,6 +143,7 @@ std::string simulate_help() {
   berth simulate --cluster 128x8 --jobs jobs.csv --log events.jsonl
   berth simulate --cluster 80x8 --jobs jobs.csv --queues queues.yaml --preempt --defrag
   berth simulate --cluster 80x8 --jobs trace.csv.gz --column submit=start_ts:ms --sweep p95=1h
+  berth simulate --cluster dump.json --defrag
   berth simulate --cluster nodes.csv --jobs jobs.csv --fill 1.3 --policy berth,fgd --runs 10)";
 }
 

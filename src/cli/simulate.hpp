@@ -5,6 +5,9 @@
 #include <string>
 #include <vector>
 
+#include "berth/cli/command_line.hpp"
+#include "berth/model/snapshot.hpp"
+
 namespace berth {
 
 /// The flags of `berth simulate`, as typed. Empty text is a flag that was not given.
@@ -18,6 +21,12 @@ struct SimulateFlags {
   std::string from{};
   std::string until{};
   std::optional<double> load{};
+
+  std::string remaining{};
+  bool agreed_moves = false;
+  std::string pool{};
+  std::string gpu_resource{};
+  std::vector<std::string> tiers{};
 
   std::vector<std::string> policies{"berth"};
   std::string order{};
@@ -40,8 +49,15 @@ struct SimulateFlags {
   bool json = false;
 };
 
-/// Returns what goes to stdout. Throws `InputError` for whatever the user can mend.
-std::string run_simulate(const SimulateFlags& flags);
+/// Of the dump that the flags name.
+using DumpReader = Snapshot (*)(const SimulateFlags& flags);
+
+/// Returns what goes to stdout. Throws `InputError` for whatever the user can mend, and `Handoff`
+/// if there is a dump and no reader.
+std::string run_simulate(const SimulateFlags& flags, DumpReader read_dump = nullptr);
+
+/// As `Command::declare`.
+std::function<void()> declare_simulate(FlagSet& set, DumpReader read_dump);
 
 /// The policies, orders and workloads, with examples, for --help.
 std::string simulate_help();

@@ -28,6 +28,19 @@ void add_inputs(FlagSet& set, SimulateFlags& flags) {
   set.value({"--load", "FACTOR", "Divide the gaps between arrivals by this"}, flags.load);
 }
 
+void add_dump(FlagSet& set, SimulateFlags& flags) {
+  set.group("When --cluster is a dump of kubectl's, or -");
+  set.value({"--remaining", "SPAN", "How long its GPU jobs have left to run; for ever by default"},
+            flags.remaining);
+  set.toggle("--agreed-moves", flags.agreed_moves, "Move only pods that are marked berth/movable");
+  set.value({"--pool", "SELECTOR", "The nodes to use, as for kubectl -l; all by default"},
+            flags.pool);
+  set.value({"--gpu-resource", "NAME", "What counts as a GPU; nvidia.com/gpu by default"},
+            flags.gpu_resource);
+  set.list({"--tiers", "LABEL[,LABEL...]", "The node labels of the network, the narrowest first"},
+           flags.tiers);
+}
+
 void add_scheduling(FlagSet& set, SimulateFlags& flags) {
   set.group("Scheduling");
   set.list({"--policy", "P[,P...]", "The policies to compare; berth by default"}, flags.policies);
@@ -66,20 +79,22 @@ void add_outputs(FlagSet& set, SimulateFlags& flags) {
   set.toggle("--json", flags.json, "Print the results as JSON");
 }
 
-std::function<void()> declare_simulate(FlagSet& set) {
+}  // namespace
+
+std::function<void()> declare_simulate(FlagSet& set, DumpReader read_dump) {
   const auto flags = std::make_shared<SimulateFlags>();
   add_inputs(set, *flags);
+  add_dump(set, *flags);
   add_scheduling(set, *flags);
   add_experiment(set, *flags);
   add_outputs(set, *flags);
   set.footer(simulate_help());
-  return [flags] { print_results(run_simulate(*flags)); };
+  return [flags, read_dump] { print_results(run_simulate(*flags, read_dump)); };
 }
 
-}  // namespace
-
 Command simulate_command() {
-  return {"simulate", "Compare policies on a cluster and its jobs", declare_simulate};
+  return {"simulate", "Compare policies on a cluster and its jobs",
+          [](FlagSet& set) { return declare_simulate(set, nullptr); }};
 }
 
 }  // namespace berth

@@ -13,7 +13,10 @@ berth_layer(formats
           topology.cpp topology_json.cpp topology_shelf.cpp topology_writer.cpp
           claim.cpp gpu_status.cpp visible_devices.cpp links_annotation.cpp
           dump_text.cpp
-  PUBLIC berth::os berth::sim berth::topology
-  PRIVATE absl::civil_time absl::flat_hash_map absl::flat_hash_set absl::function_ref
-          absl::hash absl::strings Boost::headers fmt::fmt nlohmann_json::nlohmann_json yaml-cpp
+          closures.cpp fates.cpp latest_rows.cpp recording/cells.cpp recording/job_log.cpp
+          recording/job_rows.cpp recording/node_log.cpp recording/recording.cpp
+  PUBLIC absl::function_ref berth::os berth::sim berth::topology
+  PRIVATE absl::civil_time absl::flat_hash_map absl::flat_hash_set
+          absl::hash absl::strings absl::time Boost::headers fmt::fmt
+          nlohmann_json::nlohmann_json yaml-cpp
           simdjson::simdjson ${CSV_LIBRARY})

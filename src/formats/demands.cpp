@@ -141,9 +141,9 @@ auto size_of(const Role& role) {
 DemandReader::DemandReader(const Sheet& sheet, Splitter& splitter)
     : splitter_(splitter), columns_(sheet.resources) {
   using enum Field;
-  for (const Field field :
-       {kWorkers, kMinWorkers, kGpus, kGpuMilli, kGpuModel, kGpuMemory, kCpus, kMemory,
-        kNodeSelector, kShape, kRequire, kPrefer, kGroupSize, kGroupRequire, kGroupPrefer}) {
+  for (const Field field : {kWorkers, kMinWorkers, kGpus, kGpuMilli, kGpuModel, kGpuMemory, kCpus,
+                            kMemory, kNodeSelector, kShape, kRequire, kPrefer, kGroupSize,
+                            kGroupRequire, kGroupPrefer, kToleratesCordon}) {
     if (sheet[field]) columns_.push_back(sheet[field]);
   }
 }

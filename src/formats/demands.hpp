@@ -29,6 +29,7 @@ class DemandReader {
   std::uint32_t finish(const Record& record, Demand demand);
 
   /// By number.
+  const Demand& operator[](std::uint32_t number) const { return demands_[number]; }
   std::vector<Demand> demands() && { return std::move(demands_); }
 
  private:

@@ -60,8 +60,19 @@ constexpr std::array<Definition, kFieldCount> kDefinitions{{
     {"group_prefer", Measure::kText, "", "groupprefer groupprefers grouppreferred"},
     {"shape", Measure::kText, "", "shape"},
     {"gpu_milli", Measure::kNumber, "", "gpumilli"},
-    {"scheduled_time", Measure::kTime, "", "scheduledtime"},
-    {"deletion_time", Measure::kTime, "", "deletiontime"},
+    {"scheduled_time", Measure::kTime, "", "scheduledtime realstart"},
+    {"deletion_time", Measure::kTime, "", "deletiontime realend"},
+    {"tolerates_cordon", Measure::kText, "", "toleratescordon"},
+    {"real_state", Measure::kText, "", "realstate"},
+    {"real_nodes", Measure::kText, "", "realnodes"},
+    {"real_ids", Measure::kText, "", "realids"},
+    {"recorded_from", Measure::kTime, "", "recordedfrom"},
+    {"as_of", Measure::kTime, "", "asof"},
+    {"revision", Measure::kNumber, "", "revision"},
+    {"revision_rows", Measure::kNumber, "", "revisionrows"},
+    {"absent_during", Measure::kText, "absentduring", ""},
+    {"cordoned_during", Measure::kText, "cordonedduring", ""},
+    {"record_version", Measure::kNumber, "recordversion", "recordversion"},
 }};
 
 /// Words around a quantity's name that do not change its meaning: "num_gpus", "CPU request".

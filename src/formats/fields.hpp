@@ -46,8 +46,20 @@ enum class Field : std::uint8_t {
   kGpuMilli,
   kScheduledTime,
   kDeletionTime,
+  // Of recordings, which also have the two above under other names.
+  kToleratesCordon,
+  kRealState,
+  kRealNodes,
+  kRealIds,
+  kRecordedFrom,
+  kAsOf,
+  kRevision,
+  kRevisionRows,
+  kAbsentDuring,
+  kCordonedDuring,
+  kRecordVersion,
 };
-inline constexpr std::size_t kFieldCount = static_cast<std::size_t>(Field::kDeletionTime) + 1;
+inline constexpr std::size_t kFieldCount = static_cast<std::size_t>(Field::kRecordVersion) + 1;
 
 std::string_view name_of(Field field);
 Measure measure_of(Field field);

@@ -16,7 +16,8 @@ namespace {
 constexpr std::array kOfTheWholeJob{Field::kSubmit,       Field::kDuration,  Field::kPriority,
                                     Field::kQueue,        Field::kTimeLimit, Field::kMovable,
                                     Field::kPreemptible,  Field::kService,   Field::kScheduledTime,
-                                    Field::kDeletionTime, Field::kRequire,   Field::kPrefer};
+                                    Field::kDeletionTime, Field::kRequire,   Field::kPrefer,
+                                    Field::kRealState};
 
 struct GangRows {
   /// A cell that outlives its row.

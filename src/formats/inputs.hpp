@@ -2,6 +2,7 @@
 
 // Clusters, jobs and queues from users' files. docs/inputs.md describes the formats.
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -35,8 +36,9 @@ struct Inputs {
 };
 
 /// The files are read together because each bears on the others: they share named resources, and
-/// large jobs are split to suit the nodes. Throws `InputError`.
-Inputs read_inputs(const InputPaths& paths);
+/// large jobs are split to suit the nodes. A `cluster` takes the place of that of `paths`. Throws
+/// `InputError`.
+Inputs read_inputs(const InputPaths& paths, std::optional<Cluster> cluster = {});
 
 /// The same from text, which messages call "cluster", "jobs" and "queues". `cluster_text` is a
 /// short form, CSV or YAML; `jobs_text` is CSV, YAML or empty; `queues_text` is YAML or empty.

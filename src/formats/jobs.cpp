@@ -5,9 +5,11 @@
 
 #include <fmt/format.h>
 
+#include "berth/formats/fates.hpp"
 #include "berth/formats/gangs.hpp"
 #include "berth/formats/names.hpp"
 #include "berth/formats/record.hpp"
+#include "berth/formats/recording/cells.hpp"
 #include "berth/formats/text.hpp"
 
 namespace berth {
@@ -56,7 +58,11 @@ std::optional<Time> time_limit_of(const Record& record) {
 
 QueueId queue_of(const Record& record, QueueDirectory& queues) {
   try {
-    return queues.find(record.text(Field::kQueue));
+    const std::string_view name = record.text(Field::kQueue);
+    if (!record.has(Field::kRecordVersion)) return queues.find(name);
+    // As the cluster has it, so that a queue file can name it.
+    const std::string own = text_in_cell(name);
+    return queues.find(is_plain_name(own) ? own : name);
   } catch (const BadValue& problem) {
     record.refuse(Field::kQueue, problem.what());
   }
@@ -106,14 +112,23 @@ Workload read_jobs(const Sheet& sheet, Splitter& splitter, QueueDirectory queues
     refuse({table.file, table.header_line},
            fmt::format("over {} lines of jobs; use a part of the trace", kMaxJobs));
   }
+  if (sheet[Field::kRecordVersion] && table.row_bound == 0) {
+    notes.push_back(located({table.file, table.header_line}, "no job has been recorded yet"));
+    Workload none;
+    if (Queues listed = std::move(queues).queues(); !listed.empty())
+      none.queues = std::move(listed);
+    return none;
+  }
   std::vector<TraceJob> jobs;
   std::vector<std::uint32_t> lines;
   jobs.reserve(table.row_bound);
   lines.reserve(table.row_bound);
   DemandReader demands(sheet, splitter);
   TimeScale scale;
+  FateReader fates(sheet, demands);
   for_each_job(sheet, demands, [&](const Record& record, std::uint32_t demand) {
     jobs.push_back(to_job(record, demand, scale, queues));
+    fates.read(record, [&](Field field) { return scale.read(record, field); }, jobs.back());
     lines.push_back(static_cast<std::uint32_t>(record.line()));
   });
   settle_names(jobs, lines, sheet, "job-");
@@ -124,6 +139,7 @@ Workload read_jobs(const Sheet& sheet, Splitter& splitter, QueueDirectory queues
         "read as seconds; if these are a spreadsheet's day numbers, name the column submit_days"));
   }
   Workload workload{std::move(demands).demands(), std::move(jobs), std::move(queues).queues()};
+  std::move(fates).finish(workload);
   if (const std::optional<Column>& gang = sheet[Field::kGang]) {
     note_look_alikes(workload.jobs, sheet.heading(gang->index), notes);
   }

@@ -156,6 +156,10 @@ Resources Record::resources(const Resources& otherwise) const {
   for (const std::optional<Column>& column : sheet_.resources) {
     resources.named.push_back(read(column, to_count).value_or(Count{}));
   }
+  if (const std::optional<Count>& doors = sheet_.doors) {
+    resources.named.push_back(*doors);
+    resources.named.push_back(flag(Field::kToleratesCordon).value_or(false) ? Count{} : *doors);
+  }
   return resources;
 }
 

@@ -35,6 +35,8 @@ class Record {
 
   std::size_t line() const { return row_.front().line; }
 
+  bool has(Field field) const { return sheet_[field].has_value(); }
+
   /// As written, and valid while the row is.
   std::string_view raw(const std::optional<Column>& column) const {
     return column ? row_[column->index].text : std::string_view();

@@ -6,6 +6,7 @@
 #include <absl/container/flat_hash_set.h>
 #include <fmt/format.h>
 
+#include "berth/formats/latest_rows.hpp"
 #include "berth/formats/spelling.hpp"
 #include "berth/formats/text.hpp"
 #include "berth/formats/tiers.hpp"
@@ -41,6 +42,7 @@ bool is_named(Field field, std::span<const ColumnName> names) {
 
 std::unique_ptr<Table> open_table(std::string file, std::string bytes, Subject subject,
                                   std::span<const ColumnName> names) {
+  drop_torn_row(bytes);
   std::string text = decode(file, std::move(bytes));
   if (is_yaml(file, text)) {
     return yaml_table(std::move(file), text, subject == Subject::kNodes ? "nodes" : "jobs");
@@ -166,6 +168,7 @@ Sheet::Sheet(std::string file, std::string bytes, Subject subject,
   if (subject == Subject::kNodes) find_tiers(*this);
   for (const std::size_t column : others) refuse_unknown(*this, column, subject, names);
   require_gpus(*this, subject);
+  keep_latest_rows(*this);
 }
 
 Location Sheet::heading(std::size_t column) const {

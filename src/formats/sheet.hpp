@@ -36,6 +36,9 @@ struct Sheet {
   std::vector<std::size_t> others;
   /// In the order of `Cluster::resource_names`.
   std::vector<std::optional<Column>> resources;
+  /// Where nodes close, each row has so much of two more resources, which a closure takes from its
+  /// node: one that every worker needs, and one that those need that do not tolerate a cordon.
+  std::optional<Count> doors{};
   /// Of a sheet of nodes, the narrowest first.
   std::vector<Tier> tiers;
   /// By tier. Without a column, only `labels` can name its domains.

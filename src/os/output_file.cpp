@@ -102,6 +102,11 @@ void OutputFile::write(std::string_view text) {
   if (buffer_.size() >= kBufferBytes) flush();
 }
 
+void OutputFile::sync() {
+  flush();
+  if (::fdatasync(file_.number()) != 0) fail();
+}
+
 void OutputFile::commit() {
   if (!file_.is_open()) {
     errno = EBADF;

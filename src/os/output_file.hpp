@@ -33,8 +33,11 @@ class OutputFile {
   OutputFile& operator=(OutputFile&& other) noexcept;
   ~OutputFile();
 
-  /// Both throw `std::system_error`. After that, or after `commit`, every `commit` fails.
+  /// All throw `std::system_error`. After that, or after `commit`, every `commit` fails.
   void write(std::string_view text);
+  /// Waits until the text is on the disk, so that not even a power cut after `commit` loses both
+  /// files. It must be a regular one.
+  void sync();
   void commit();
 
  private:

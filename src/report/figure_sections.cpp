@@ -80,10 +80,9 @@ Block bars(std::string_view title, std::string_view note, std::span<const Bar> n
   return block;
 }
 
-std::vector<Bar> policy_bars(const Results& results) {
+std::vector<Bar> policy_bars(std::span<const PolicyResult> rows) {
   std::vector<Bar> names;
-  for (const PolicyResult& result : results.policies)
-    names.push_back({result.policy->name, names.size()});
+  for (const PolicyResult& result : rows) names.push_back({result.policy->name, names.size()});
   return names;
 }
 
@@ -92,10 +91,11 @@ std::vector<Block> figure_cards(std::span<const Card> cards, const Results& resu
   for (const auto& [key, title, note] : cards) {
     const Figure& shown = figure(key);
     if (!applies(shown, results)) continue;
-    const Estimates values = compare(shown, results.policies);
+    const std::span<const PolicyResult> rows = rows_with(shown, results);
+    const Estimates values = compare(shown, rows);
     const bool is_of_all = key.starts_with("allocated") ||
                            (shown.topic == Topic::kLinks && shown.unit == Unit::kPercent);
-    blocks.push_back(bars(title, note, policy_bars(results), shown.unit, values,
+    blocks.push_back(bars(title, note, policy_bars(rows), shown.unit, values,
                           is_of_all ? 100 : largest(values)));
   }
   return blocks;
@@ -120,12 +120,12 @@ Section waits_by_queue(const Results& results) {
   const GroupFigure& wait = group_figure("wait_mean_seconds");
   double full = 0;
   for (const Slice& queue : queues)
-    full = std::max(full, largest(queue.compare(wait, results.policies)));
+    full = std::max(full, largest(queue.compare(wait, results.rows())));
   for (const Slice& queue : queues) {
     section.blocks.push_back(
         bars(label_for(queue.name),
              "Mean wait of " + counted(queue.jobs(results.policies.front()), "job"),
-             policy_bars(results), wait.unit, queue.compare(wait, results.policies), full));
+             policy_bars(results.rows()), wait.unit, queue.compare(wait, results.rows()), full));
   }
   return section;
 }
@@ -137,8 +137,8 @@ Section links_and_tiers(const Results& results) {
     const Estimates values = compare(too_wide, level, results.policies);
     if (!any_present(values)) continue;
     section.blocks.push_back(bars("Too wide by " + label_for(results.cluster.name_of_level(level)),
-                                  "Of the gangs that started", policy_bars(results), too_wide.unit,
-                                  values, largest(values)));
+                                  "Of the gangs that started", policy_bars(results.policies),
+                                  too_wide.unit, values, largest(values)));
   }
   return section;
 }
@@ -165,7 +165,7 @@ Section placement_or_order(const Results& results) {
   if (!split || !any_waited(results)) return {};
   const auto baseline = static_cast<std::size_t>(split->baseline - split->first);
   const auto steps = std::to_array<Bar>({{split->baseline->policy->name, baseline},
-                                         {"+ placement", results.policies.size()},
+                                         {"+ placement", results.rows().size()},
                                          {"+ order", 0}});
   Section section{"Placement or queue order?", describe(*split)};
   for (const Split::Steps& wait : split->waits) {

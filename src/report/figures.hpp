@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -35,7 +36,7 @@ struct FigureOf {
   std::optional<Estimate> over(std::span<const Subject> runs) const {
     std::vector<double> samples;
     for (const Subject& run : runs) {
-      if (const auto value = read(run)) samples.push_back(*value);
+      if (const auto value = read(run); value && !std::isnan(*value)) samples.push_back(*value);
     }
     if (samples.empty()) return std::nullopt;
     return estimate(samples);

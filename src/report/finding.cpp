@@ -92,9 +92,7 @@ std::string caveat(const PolicyResult& first, const PolicyResult& rival) {
   return "";
 }
 
-}  // namespace
-
-std::string finding_of(const Results& results) {
+std::string among_policies(const Results& results) {
   const PolicyResult& first = results.policies.front();
   const auto others = results.policies.subspan(1);
   const Measure* measure = measure_for(results);
@@ -115,6 +113,15 @@ std::string finding_of(const Results& results) {
                      rival.policy->name, measure->text(rival),
                      others.size() > 1 ? ", the best of the others" : "",
                      measure == &kMeanWait ? caveat(first, rival) : "");
+}
+
+}  // namespace
+
+std::string finding_of(const Results& results) {
+  const PolicyResult* const recorded = results.recorded();
+  if (!recorded || !recorded->runs.front().wait_mean) return among_policies(results);
+  return fmt::format("{} As recorded, {} was {}.", among_policies(results), kMeanWait.noun,
+                     kMeanWait.text(*recorded));
 }
 
 }  // namespace berth

@@ -14,10 +14,22 @@ struct Results {
   const Workload& workload;
   const Experiment& experiment;
   std::span<const PolicyResult> policies;
+  /// The policies, and then what really happened. Empty if that is not known.
+  std::span<const PolicyResult> with_recorded{};
+
+  /// Null if it is not known.
+  const PolicyResult* recorded() const {
+    return with_recorded.empty() ? nullptr : &with_recorded.back();
+  }
+  std::span<const PolicyResult> rows() const { return recorded() ? with_recorded : policies; }
 
   /// Those of the network that have figures: none unless the cluster has links or tiers.
   int levels() const { return static_cast<int>(policies.front().runs.front().by_level.size()); }
 };
+
+/// What really happened, as the result of a policy named "recorded". The past must be comparable.
+PolicyResult recorded_result(const Cluster& cluster, const Workload& workload,
+                             const PolicyResult& beside);
 
 /// Aligned tables for a terminal.
 std::string format_text(const Results& results);

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cmath>
 
 #include <nlohmann/json.hpp>
@@ -69,6 +70,17 @@ Json entry_for(const PolicyResult& result, const Results& results) {
   return json;
 }
 
+Json recorded_entry(const PolicyResult& recorded, const Results& results) {
+  Json json;
+  for (const Figure& figure : figures()) {
+    if (figure.topic != Topic::kLinks) add<Outcome>(json, figure, recorded.runs, mean);
+  }
+  json["by_size"] = breakdown("size", size_slices({&recorded, 1}), recorded.runs);
+  json["by_queue"] =
+      breakdown("queue", queue_slices({&recorded, 1}, results.workload.queues), recorded.runs);
+  return json;
+}
+
 Json entry_for(const Split& split) {
   Json json{{"policy", split.first->policy->name}, {"baseline", split.baseline->policy->name}};
   for (const Split::Steps& wait : split.waits) {
@@ -94,6 +106,11 @@ std::string format_json(const Results& results) {
             {"restart_cost_seconds", in_seconds(experiment.restart_cost)},
             {"split", split ? entry_for(*split) : nullptr}};
   if (results.levels() > 0) json["comm_share"] = experiment.comm_share;
+  if (const Workload& workload = results.workload; workload.past.begins && !experiment.fill) {
+    json["running_at_start"] = std::ranges::count_if(
+        workload.jobs, [&](const TraceJob& job) { return workload.is_resident(job); });
+  }
+  if (results.recorded()) json["recorded"] = recorded_entry(*results.recorded(), results);
   for (const PolicyResult& result : results.policies) {
     json["results"].push_back(entry_for(result, results));
   }

@@ -16,12 +16,12 @@ namespace {
 /// Finer than a chart can show, and much shorter to write.
 double rounded(double value) { return std::round(100 * value) / 100; }
 
-/// `points_of(first run)` gives each policy's line.
+/// `points_of(first run)` gives each row's line.
 template <class Points>
 Block lines(std::string_view title, std::string_view note, const nlohmann::json& x,
-            std::string_view y, const Results& results, Points points_of) {
+            std::string_view y, std::span<const PolicyResult> rows, Points points_of) {
   Block block{{"type", "lines"}, {"title", title}, {"note", note}, {"x", x}, {"y", y}};
-  for (const PolicyResult& result : results.policies) {
+  for (const PolicyResult& result : rows) {
     block["lines"].push_back(
         {{"name", result.policy->name}, {"points", points_of(result.runs.front())}});
   }
@@ -58,17 +58,19 @@ Section over_time(const Results& results) {
       return points;
     };
   };
+  const bool has_real_line = !timeline_of(results.rows().back().runs.front()).points.empty();
+  const std::span<const PolicyResult> rows = has_real_line ? results.rows() : results.policies;
   Section section{first.counts_jobs ? "As jobs arrive" : "Over time", of_which_run(results)};
-  section.blocks.push_back(lines("Occupancy", "GPUs allocated", x, "percent", results,
+  section.blocks.push_back(lines("Occupancy", "GPUs allocated", x, "percent", rows,
                                  line_of(&Timeline::Point::allocated_percent)));
   if (any_waited(results)) {
-    section.blocks.push_back(lines("Queue length", "Jobs waiting", x, "count", results,
+    section.blocks.push_back(lines("Queue length", "Jobs waiting", x, "count", rows,
                                    line_of(&Timeline::Point::waiting_jobs)));
   }
   for (int level = 1; level < results.levels(); ++level) {
     const auto free = [level](const Timeline::Point& point) { return point.free_domains[level]; };
     section.blocks.push_back(lines("Free by " + label_for(results.cluster.name_of_level(level)),
-                                   "Domains with every GPU free", x, "count", results,
+                                   "Domains with every GPU free", x, "count", results.policies,
                                    line_of(free)));
   }
   return section;
@@ -79,13 +81,13 @@ Section waits_by_size(const Results& results) {
                   "How many of the jobs were still waiting after each time; lower is better." +
                       of_which_run(results)};
   double longest = 60;
-  for (const PolicyResult& result : results.policies) {
+  for (const PolicyResult& result : results.rows()) {
     longest = std::max(longest, 1.2 * result.runs.front().wait_max.value_or(0));
   }
   const nlohmann::json x{{"unit", "seconds"}, {"log", true}, {"min", 1}, {"max", longest}};
   std::vector<std::string_view> prompt;
   for (const Slice& size : size_slices(results.policies)) {
-    if (largest(size.compare(group_figure("wait_max_seconds"), results.policies)) <= 1) {
+    if (largest(size.compare(group_figure("wait_max_seconds"), results.rows())) <= 1) {
       prompt.push_back(size.name);
       continue;
     }
@@ -99,7 +101,7 @@ Section waits_by_size(const Results& results) {
       return points;
     };
     section.blocks.push_back(lines(size.name, counted(size.jobs(results.policies.front()), "job"),
-                                   x, "percent", results, curve));
+                                   x, "percent", results.rows(), curve));
   }
   if (!prompt.empty()) {
     section.note +=

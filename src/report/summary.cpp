@@ -6,12 +6,13 @@
 
 #include "berth/model/text.hpp"
 #include "berth/report/split.hpp"
+#include "berth/sim/hindsight.hpp"
 
 namespace berth {
 namespace {
 
 std::string describe_queueing(const Results& results) {
-  const auto& [cluster, workload, experiment, policies] = results;
+  const auto& [cluster, workload, experiment, policies, rows] = results;
   if (experiment.fill) {
     return fmt::format("resampled to {:g}% of capacity; none waits or ends",
                        100 * *experiment.fill);
@@ -43,25 +44,29 @@ Column headed(std::string_view heading, Column cells) {
   return cells;
 }
 
-Table policy_rows(std::string_view title, const Results& results) {
+Table policy_rows(std::string_view title, std::span<const PolicyResult> rows) {
   Table table{{std::string(title)}};
-  for (const PolicyResult& result : results.policies)
-    table.front().emplace_back(result.policy->name);
+  for (const PolicyResult& result : rows) table.front().emplace_back(result.policy->name);
   return table;
 }
 
 Table topic_table(Topic topic, std::string_view title, const Results& results) {
-  Table table = policy_rows(title, results);
+  std::span<const PolicyResult> rows = results.policies;
+  for (const Figure& figure : figures()) {
+    if (figure.topic == topic && rows_with(figure, results).size() > rows.size())
+      rows = results.rows();
+  }
+  Table table = policy_rows(title, rows);
   for (const Figure& figure : figures()) {
     if (figure.topic != topic || !applies(figure, results)) continue;
-    table.push_back(
-        headed(figure.heading, format_estimates(figure.unit, compare(figure, results.policies))));
+    table.push_back(headed(figure.heading, format_estimates(figure.unit, compare(figure, rows))));
   }
   return table;
 }
 
 Table level_table(int level, const Results& results) {
-  Table table = policy_rows("By " + label_for(results.cluster.name_of_level(level)), results);
+  Table table =
+      policy_rows("By " + label_for(results.cluster.name_of_level(level)), results.policies);
   for (const LevelFigure& figure : level_figures()) {
     const Estimates values = compare(figure, level, results.policies);
     if (!any_present(values)) continue;
@@ -73,7 +78,7 @@ Table level_table(int level, const Results& results) {
 /// Means, with a row for each slice and a column for each policy. Margins would double its width.
 Table slice_table(std::string_view kind, std::span<const Slice> slices, const Results& results) {
   const auto cells = [&](const Slice& slice, std::string_view key) {
-    Estimates estimates = slice.compare(group_figure(key), results.policies);
+    Estimates estimates = slice.compare(group_figure(key), results.rows());
     for (auto& estimate : estimates) {
       if (estimate) estimate->margin.reset();
     }
@@ -90,8 +95,8 @@ Table slice_table(std::string_view kind, std::span<const Slice> slices, const Re
     completions.push_back(cells(slice, "completion_mean_seconds"));
     for (const std::string& cell : completions.back()) width = std::max(width, cell.size());
   }
-  for (std::size_t policy = 0; policy < results.policies.size(); ++policy) {
-    Column& column = table.emplace_back(1, std::string(results.policies[policy].policy->name));
+  for (std::size_t policy = 0; policy < results.rows().size(); ++policy) {
+    Column& column = table.emplace_back(1, std::string(results.rows()[policy].policy->name));
     for (std::size_t row = 0; row < slices.size(); ++row) {
       column.push_back(
           fmt::format("{} / {:>{}}", waits[row][policy], completions[row][policy], width));
@@ -113,7 +118,42 @@ Table split_table(const Split& split) {
   return table;
 }
 
+void describe_past(const Results& results, std::vector<std::string>& lines) {
+  const Workload& workload = results.workload;
+  if (results.experiment.fill) return;
+  const std::int64_t residents = std::ranges::count_if(
+      workload.jobs, [&](const TraceJob& job) { return workload.is_resident(job); });
+  const std::int64_t open = std::ranges::count_if(
+      workload.jobs, [&](const TraceJob& job) { return !workload.runs_its_course(job); });
+  if (results.recorded()) {
+    lines.emplace_back(
+        "\"recorded\" is what really happened; the jobs that never started count as dropped.");
+  }
+  if (residents > 0) {
+    lines.push_back(fmt::format("Running from the beginning, and left out of the times: {}.",
+                                counted(residents, "job")));
+  }
+  if (open > 0) {
+    lines.push_back(fmt::format(
+        "Assumed of {} without a known duration: each lasts as long as it was seen to exist.",
+        counted(open, "job")));
+  }
+  if (!workload.past.presumed.empty()) lines.push_back(workload.past.presumed);
+}
+
 }  // namespace
+
+PolicyResult recorded_result(const Cluster& cluster, const Workload& workload,
+                             const PolicyResult& beside) {
+  static constexpr PolicyInfo kRecorded{.name = "recorded"};
+  const std::optional<Timeline>& like = beside.runs.front().timeline;
+  return {&kRecorded, nullptr, {outcome_in_hindsight(cluster, workload, like ? &*like : nullptr)}};
+}
+
+std::span<const PolicyResult> rows_with(const Figure& figure, const Results& results) {
+  const PolicyResult* const recorded = results.recorded();
+  return recorded && figure.over(recorded->runs) ? results.rows() : results.policies;
+}
 
 std::string describe_slowing(const Experiment& experiment) {
   return fmt::format(
@@ -123,13 +163,14 @@ std::string describe_slowing(const Experiment& experiment) {
 }
 
 std::vector<std::string> describe_setting(const Results& results) {
-  const auto& [cluster, workload, experiment, policies] = results;
+  const auto& [cluster, workload, experiment, policies, rows] = results;
   std::vector<std::string> lines{
       fmt::format("{} on {} with {}, {}.", counted(std::ssize(workload.jobs), "job"),
                   counted(std::ssize(cluster.nodes), "node"),
                   counted(cluster.gpu_capacity() / kWholeGpu, "GPU"), describe_queueing(results))};
   if (cluster.has_links_or_tiers())
     lines.push_back("The cluster has " + describe_links(cluster) + ".");
+  describe_past(results, lines);
   if (restarts_jobs(experiment)) lines.push_back(describe_restarts(experiment));
   if (experiment.comm_share > 0) lines.push_back(describe_slowing(experiment));
   if (experiment.runs == 1) return lines;
@@ -158,11 +199,11 @@ bool applies(const Figure& figure, const Results& results) {
                                           : experiment.preemption.any());
   }
   if (figure.key == "idle_held_back_percent") return experiment.queues();
-  return any_present(compare(figure, results.policies));
+  return any_present(compare(figure, results.rows()));
 }
 
 bool any_waited(const Results& results) {
-  return largest(compare(figure("wait_max_seconds"), results.policies)) > 0;
+  return largest(compare(figure("wait_max_seconds"), results.rows())) > 0;
 }
 
 std::vector<Table> summary_tables(const Results& results, std::size_t most_queues) {

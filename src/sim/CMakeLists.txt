@@ -8,5 +8,6 @@ berth_layer(sim
           free_domains.cpp group_room.cpp shuffle.cpp
           links/alike_domains.cpp links/bandwidths.cpp links/footprint.cpp links/like_workers.cpp
           links/link_meter.cpp links/unlike_workers.cpp links/yardstick.cpp
+          hindsight.cpp present.cpp simulation_past.cpp simulation_running.cpp
   PUBLIC berth::queueing
   PRIVATE absl::flat_hash_map Boost::headers fmt::fmt TBB::tbb)

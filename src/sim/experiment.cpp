@@ -74,7 +74,8 @@ Outcome run_once(const Cluster& cluster, const Workload& workload, const Experim
                  std::span<const Share> volumes, RunOptions options, std::size_t run) {
   const std::uint64_t seed = experiment.seed + run;
   if (!options.history && options.policy->needs_history) options.history = &workload;
-  if (run == 0 && !experiment.fill) return simulate(cluster, workload, options);
+  const bool keeps_order = run == 0 || workload.past.is_of_one_cluster;
+  if (keeps_order && !experiment.fill) return simulate(cluster, workload, options);
   if (experiment.regenerate && !experiment.fill) {
     const Workload week = experiment.regenerate(seed);
     if (options.history == &workload) options.history = &week;

@@ -27,8 +27,9 @@ Meter::Meter(const NodePlacer& placer, const Workload& workload, bool records_ti
                                                                         : nullptr),
       workload_(workload),
       capacity_(placer.ledger().catalog().cluster().gpu_capacity()),
-      any_ends_(std::ranges::any_of(workload.jobs,
-                                    [](const TraceJob& job) { return job.duration.has_value(); })),
+      any_ends_(std::ranges::any_of(
+          workload.jobs,
+          [&](const TraceJob& job) { return job.duration || !workload.runs_its_course(job); })),
       first_(workload.jobs.empty() ? Time{} : workload.jobs.front().submit),
       now_(first_),
       idle_cadence_{kIdleSamples, arrival_span(workload)},
@@ -93,7 +94,7 @@ void Meter::started(const TraceJob& job, DemandId demand, bool is_first) {
   keep();
   if (!is_first) return;
   ++outcome_.started;
-  times_.started(job, volume, now_);
+  if (!workload_.is_resident(job)) times_.started(job, volume, now_);
 }
 
 void Meter::dropped(const TraceJob& job, DemandId demand) {
@@ -122,6 +123,7 @@ void Meter::moved(const TraceJob& /*job*/, double lost_gpu_seconds) {
 void Meter::finishing(const TraceJob& job) {
   if (kept_.seconds == 0) kept_ = snapshot();
   any_finished_ = true;
+  if (workload_.is_resident(job) || !workload_.runs_its_course(job)) return;
   times_.finished(job, volumes_[job.demand], now_);
 }
 
@@ -194,6 +196,8 @@ Outcome Meter::outcome(bool queued) {
     result.allocated_percent_while_waiting = percent(sums.allocated_waiting / sums.seconds_waiting);
   }
   times_.summarise(result);
+  // With the residents, whose times are left out.
+  result.started = outcome_.started;
   fairness_.summarise(result);
   return result;
 }

@@ -26,6 +26,7 @@ void recall_history(Scheduler& scheduler, const Cluster& cluster, const Workload
   for (const TraceJob& job : history.jobs) {
     const auto queue = by_name.find(history.queues[job.queue].name);
     if (queue == by_name.end() || !job.duration || job.service) continue;
+    if (!history.runs_its_course(job)) continue;
     scheduler.recall(
         {queue->second, volumes[job.demand], job.time_limit, job.duration.value_or(Time{})});
   }

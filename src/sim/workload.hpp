@@ -7,6 +7,7 @@
 
 #include "berth/model/demand.hpp"
 #include "berth/model/queues.hpp"
+#include "berth/sim/past.hpp"
 
 namespace berth {
 
@@ -32,6 +33,8 @@ struct TraceJob {
   bool preemptible = true;
   /// It is meant to run until someone stops it.
   bool service = false;
+  /// One more than its place in `Past::fates`. Zero if nothing is known of how it really went.
+  std::uint32_t fate = 0;
 };
 
 struct Workload {
@@ -41,6 +44,19 @@ struct Workload {
   std::vector<TraceJob> jobs{};
   /// Those of the queue file, or else one for each name that the jobs use. Never empty.
   Queues queues{Queue{"default"}};
+  Past past{};
+
+  /// Null if it has none.
+  const Fate* fate_of(const TraceJob& job) const {
+    return job.fate == 0 ? nullptr : &past.fates[job.fate - 1];
+  }
+  void set_fate(TraceJob& job, Fate fate) {
+    past.fates.push_back(std::move(fate));
+    job.fate = static_cast<std::uint32_t>(past.fates.size());
+  }
+  bool is_resident(const TraceJob& job) const { return job.fate != 0 && fate_of(job)->is_resident; }
+  /// Whether its duration is its true one, if it has any.
+  bool runs_its_course(const TraceJob& job) const { return job.fate == 0 || !fate_of(job)->until; }
 };
 
 }  // namespace berth

@@ -18,7 +18,7 @@ pkg_check_modules(RE2 REQUIRED IMPORTED_TARGET re2)
 
 berth_layer(cli_live
   SOURCES kube_names.cpp serve.cpp serve_flags.cpp serve_settings.cpp trial_report.cpp
-          inspect.cpp inspect_flags.cpp
+          inspect.cpp inspect_flags.cpp record.cpp simulate_dump.cpp
   PUBLIC berth::cli berth::kube
   PRIVATE absl::strings berth::report fmt::fmt PkgConfig::RE2)
 

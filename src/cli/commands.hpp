@@ -18,11 +18,16 @@ Command simulate_command_with_dumps();
 inline constexpr Command kInspectInSibling{
     .name = "inspect",
     .summary = "Show what keeps a cluster's free GPUs from being used; it only reads",
-    .sibling = "berth-live"};
+    .sibling = kLiveProgram};
 Command inspect_command();
+inline constexpr Command kRecordInSibling{
+    .name = "record",
+    .summary = "Write down a cluster's nodes and jobs for simulate; it only reads",
+    .sibling = kLiveProgram};
+Command record_command();
 inline constexpr Command kServeInSibling{.name = "serve",
                                          .summary = "Schedule the pods of a Kubernetes cluster",
-                                         .sibling = "berth-live"};
+                                         .sibling = kLiveProgram};
 Command serve_command();
 
 }  // namespace berth

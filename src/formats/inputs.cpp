@@ -46,7 +46,7 @@ Inputs read_rows(Sheets sheets) {
   if (sheets.nodes) closures = read_closures(*sheets.nodes, resource_names.size());
   const bool closes_nodes =
       !closures.empty() && sheets.jobs && (*sheets.jobs)[Field::kRecordedFrom];
-  if (closes_nodes) {
+  if (closes_nodes && sheets.nodes && sheets.jobs) {
     sheets.nodes->doors = kDoorsOfNode;
     sheets.jobs->doors = Count{1};
   }

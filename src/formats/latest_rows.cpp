@@ -48,8 +48,9 @@ std::size_t whole_rows(const std::vector<RevisedRow>& rows) {
     return row.job == last.job && row.revision == last.revision;
   };
   if (std::ranges::count_if(rows, is_like_last) >= last.rows) return rows.size();
-  return static_cast<std::size_t>(rows.rend() -
-                                  std::find_if_not(rows.rbegin(), rows.rend(), is_like_last));
+  std::size_t whole = rows.size();
+  while (whole > 0 && is_like_last(rows[whole - 1])) --whole;
+  return whole;
 }
 
 }  // namespace

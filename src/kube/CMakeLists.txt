@@ -31,6 +31,8 @@ berth_layer(kube
           survey/advice.cpp survey/closures.cpp survey/running.cpp survey/survey.cpp
           survey/surveyor.cpp survey/collections.cpp survey/dump.cpp survey/haul.cpp
           survey/json_extent.cpp survey/listing.cpp survey/shredder.cpp survey/yaml_as_json.cpp
+          record/chronicle.cpp record/likeness.cpp record/record.cpp record/sighting.cpp
+          record/telling.cpp
   PUBLIC absl::flat_hash_map absl::flat_hash_set absl::function_ref absl::node_hash_map
          absl::node_hash_set berth::formats berth::live berth::os berth::queueing simdjson::simdjson
   PRIVATE absl::strings absl::time CURL::libcurl fmt::fmt

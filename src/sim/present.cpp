@@ -37,7 +37,7 @@ void keep_off_closed_nodes(const Snapshot& snapshot, std::vector<Demand>& demand
   }
 }
 
-std::string describe(const Presumptions& presumed) {
+std::string presumptions_in_words(const Presumptions& presumed) {
   if (!presumed.remaining) return "Assumed: the jobs that run or wait now never end.";
   return fmt::format(
       "Assumed: the GPU jobs that run or wait now have {} s left to run, or until their time "
@@ -54,7 +54,8 @@ Workload workload_from(const Snapshot& snapshot, const Presumptions& presumed, W
   Workload workload{
       .demands = std::move(later.demands),
       .queues = std::move(later.queues),
-      .past = {.begins = now, .presumed = describe(presumed), .is_of_one_cluster = true}};
+      .past = {
+          .begins = now, .presumed = presumptions_in_words(presumed), .is_of_one_cluster = true}};
   keep_off_closed_nodes(snapshot, workload.demands);
   const std::size_t first_demand = workload.demands.size();
   workload.demands.insert(workload.demands.end(), snapshot.demands.begin(), snapshot.demands.end());

@@ -30,7 +30,7 @@ std::optional<Seat> seat_as_it_was(const Snapshot::Worker& worker, const Request
                                    const Cluster& cluster, NodeId id, Room& room) {
   const Node& node = cluster[id];
   const Share share = request.share_of(node.gpu_memory).value_or(kWholeGpu);
-  const auto exists = [&](std::uint16_t gpu) { return gpu < node.gpus; };
+  const auto exists = [&](std::uint16_t gpu) { return std::cmp_less(gpu, node.gpus); };
   const bool is_stated =
       (!worker.gpus.empty() || !worker.grants.empty()) && std::ranges::all_of(worker.gpus, exists);
   const std::optional<GpuList> gpus = is_stated ? GpuList(worker.gpus.begin(), worker.gpus.end())

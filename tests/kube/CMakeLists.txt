@@ -37,4 +37,5 @@ berth_tests(cluster
 
 berth_tests(served
   SOURCES serve/churn_test.cpp serve/stored_test.cpp serve/device_churn_test.cpp
+          serve/record_test.cpp
   LIBRARIES berth::kube fmt::fmt rapidcheck)

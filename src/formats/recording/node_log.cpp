@@ -42,7 +42,8 @@ void set_closed(NodeLog::Spans& spans, bool is_closed, Time closes, Time opens) 
 std::string topology_named(const LinkGraph& graph, NodeLog& log) {
   const std::string text = topology_json(graph);
   const Machine* const machine = find_machine(graph.name);
-  if (machine && topology_json(*machine->links()) == text) return std::string(machine->name);
+  if (machine != nullptr && topology_json(*machine->links()) == text)
+    return std::string(machine->name);
   for (const auto& [file, known] : log.topologies) {
     if (known == text) return file;
   }

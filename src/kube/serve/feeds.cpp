@@ -48,6 +48,10 @@ class Feeds::Feed final : public Consumer {
 
   const std::string& path() const { return path_; }
   Watch& watch() { return watch_; }
+  bool is_forbidden() const {
+    return last_status_ == http::kForbidden && !watch_.problem().empty();
+  }
+  bool is_of_pods_or_nodes() const { return path_ == "/api/v1/pods" || path_ == "/api/v1/nodes"; }
 
   /// Nothing is decided while this one's copy may be stale.
   bool is_vital = false;
@@ -75,7 +79,10 @@ class Feeds::Feed final : public Consumer {
     callbacks_.changed();
   }
 
-  void troubled(const Reply& reply) override { callbacks_.troubled(reply); }
+  void troubled(const Reply& reply) override {
+    last_status_ = reply.status;
+    callbacks_.troubled(reply);
+  }
 
  private:
   static bool may_be_absent(std::string_view path) {
@@ -88,6 +95,7 @@ class Feeds::Feed final : public Consumer {
   const Callbacks& callbacks_;
   Watch watch_;
   int lists_ = 0;
+  int last_status_ = 0;
   absl::flat_hash_map<std::string, int> last_list_;
 };
 
@@ -168,7 +176,7 @@ void Feeds::follow_devices(Mirror& mirror, Tracker& tracker) {
 
 Feeds::Feeds(Client& client, const Settings& settings, Mirror& mirror, Tracker& tracker,
              Callbacks callbacks)
-    : client_(client), callbacks_(std::move(callbacks)) {
+    : client_(client), callbacks_(std::move(callbacks)), only_looks_(settings.only_looks) {
   follow<Pod>(
       "/api/v1/pods", [&tracker](const std::string&, Pod pod) { tracker.put(std::move(pod)); },
       [&tracker](const std::string& uid) { tracker.erase(uid); })
@@ -214,9 +222,17 @@ Feeds::~Feeds() = default;
 
 std::string Feeds::lag() const {
   for (const auto& feed : feeds_) {
+    if (only_looks_ && feed->is_forbidden() && !feed->is_of_pods_or_nodes()) continue;
     const Watch& watch = feed->watch();
     if (!watch.problem().empty() && (feed->is_vital || !watch.is_synced())) return watch.problem();
     if (!watch.is_synced()) return "reading " + feed->path();
+  }
+  return {};
+}
+
+std::string Feeds::ban() const {
+  for (const auto& feed : feeds_) {
+    if (feed->is_forbidden() && feed->is_of_pods_or_nodes()) return feed->watch().problem();
   }
   return {};
 }

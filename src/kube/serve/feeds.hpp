@@ -30,6 +30,8 @@ class Feeds {
   /// Why nothing may be decided now, or empty: a list has yet to be applied, or the pods, nodes
   /// or claims may have changed unseen.
   std::string lag() const;
+  /// The server's words, while it forbids the pods or the nodes. Otherwise empty.
+  std::string ban() const;
   void relist();
 
  private:
@@ -46,6 +48,7 @@ class Feeds {
 
   Client& client_;
   Callbacks callbacks_;
+  bool only_looks_;
   Reader reader_;
   std::vector<std::unique_ptr<Feed>> feeds_;
 };

@@ -157,10 +157,9 @@ std::optional<std::string> Muster::shortfall(std::span<Tracked* const> pods) con
   return gang->shortfall(members);
 }
 
-Submission Muster::submission(std::span<Tracked* const> pods) const {
+Submission terms_of(std::span<Tracked* const> pods, const PodGroup* object, const Mirror& mirror) {
   const Pod& first = pods.front()->pod;
   Submission job{.priority = first.terms->priority,
-                 .queue = queue_of(*pods.front()),
                  .time_limit = first.terms->time_limit,
                  .service = std::ranges::count(kServiceKinds, first.terms->controller.kind) > 0,
                  .movable = false,
@@ -174,14 +173,19 @@ Submission Muster::submission(std::span<Tracked* const> pods) const {
     job.since = std::min(job.since, std::optional(tracked->pod.meta.created));
     job.preempts = job.preempts && terms.may_preempt;
   }
-  if (const PodGroup* const object = unit_.group.get()) {
-    if (const PriorityClass* const named = priority_class_of(*object, mirror_)) {
-      job.priority = named->value;
-      job.preempts = job.preempts && named->may_preempt;
-    }
-    // A gang whose pods are made again keeps its place in line.
-    if (!is_loose_) job.since = std::min(job.since, std::optional(object->meta.created));
+  if (const PriorityClass* const named = object ? priority_class_of(*object, mirror) : nullptr) {
+    job.priority = named->value;
+    job.preempts = job.preempts && named->may_preempt;
   }
+  return job;
+}
+
+Submission Muster::submission(std::span<Tracked* const> pods) const {
+  const PodGroup* const object = unit_.group.get();
+  Submission job = terms_of(pods, object, mirror_);
+  job.queue = queue_of(*pods.front());
+  // A gang whose pods are made again keeps its place in line.
+  if (object && !is_loose_) job.since = std::min(job.since, std::optional(object->meta.created));
   return job;
 }
 

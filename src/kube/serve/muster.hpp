@@ -66,6 +66,10 @@ class Muster {
   std::optional<Time> alarm_;
 };
 
+/// What the pods of one job say of it, with their group object, which may be null. That is all of
+/// `Muster::submission` but the queue and the group's age.
+Submission terms_of(std::span<Tracked* const> pods, const PodGroup* object, const Mirror& mirror);
+
 /// Null unless it names one that exists.
 const PriorityClass* priority_class_of(const PodGroup& group, const Mirror& mirror);
 

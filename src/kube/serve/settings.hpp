@@ -47,6 +47,9 @@ struct Settings {
 
   /// It writes nothing, so it neither elects a leader nor preempts.
   bool dry_run = false;
+  /// It places nothing, as when recording. Pods that have ended are kept until they are deleted,
+  /// and what is forbidden counts as empty, but for pods and nodes.
+  bool only_looks = false;
   bool leader_elect = true;
   std::chrono::seconds lease_duration{15};
   /// Of the Lease, and of the ConfigMap that holds what has been learnt.

@@ -39,7 +39,7 @@ bool Tracker::is_ours(const Pod& pod) const {
 void Tracker::put(Pod pod) {
   const bool ours = is_ours(pod);
   // Only a gang has any use for its pods that have ended.
-  const bool is_over = pod.has_ended() && !(ours && pod.membership->gang);
+  const bool is_over = pod.has_ended() && !(ours && pod.membership->gang) && !settings_.only_looks;
   if (is_over && !pods_.contains(pod.meta.uid)) return;
 
   const auto [place, is_new] = pods_.try_emplace(pod.meta.uid);

@@ -104,7 +104,7 @@ void Tracker::drop_unused_plan(TrackedClaim& claim) {
 /// For a pod that is about to be marked as ended or gone.
 void Tracker::linger(Tracked& tracked) {
   if (tracked.lingers_until || !tracked.takes_room() || tracked.is_followed ||
-      !has_reservation(tracked)) {
+      settings_.only_looks || !has_reservation(tracked)) {
     return;
   }
   touch_at(*tracked.unit, tracked.lingers_until.emplace(wall_time() + kLongestLinger));

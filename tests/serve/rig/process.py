@@ -21,6 +21,9 @@ class Berth:
     """`lines` is its stderr so far, and `log` those lines that are JSON, parsed. It ends with the
     thread that started it at the latest."""
 
+    command = ["serve", "--listen", "127.0.0.1:0"]
+    first_message = "listening"
+
     def __init__(self, *flags, env=None):
         self.flags = [str(flag) for flag in flags]
         self.lines = []
@@ -28,8 +31,7 @@ class Berth:
         self._stdout = tempfile.TemporaryFile("w+")
         self._end_is_known = False
         self.process = subprocess.Popen(
-            ["setpriv", "--pdeathsig", "KILL", PROGRAM, "serve", "--listen", "127.0.0.1:0",
-             *self.flags],
+            ["setpriv", "--pdeathsig", "KILL", PROGRAM, *self.command, *self.flags],
             stdin=subprocess.DEVNULL, stdout=self._stdout, stderr=subprocess.PIPE, text=True,
             errors="replace", env={**os.environ, **(env or {})})
         self.pid = self.process.pid
@@ -106,7 +108,8 @@ class Berth:
         """Stops it gracefully, and returns its stdout."""
         self.resume()
         # Until then, it may not have taken the signal over.
-        self.await_message("listening")
+        if self.first_message:
+            self.await_message(self.first_message)
         self.send(number)
         status = self.wait()
         assert status == 0, f"berth ended with status {status}"
@@ -126,4 +129,4 @@ class Berth:
         assert not any(map(SANITIZER.search, self.lines)), "a sanitizer spoke"
 
     def story(self, most=150):
-        return f"--- berth serve {' '.join(self.flags)}\n{''.join(self.lines[-most:])}"
+        return f"--- berth {self.command[0]} {' '.join(self.flags)}\n{''.join(self.lines[-most:])}"

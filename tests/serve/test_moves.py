@@ -1,8 +1,6 @@
 """Running pods are moved to make room. The real ReplicaSet controller replaces them, and with no
 kubelet an evicted pod stays until the test removes it."""
 
-import time
-
 from features import HOST, Feature, foreign
 from rig import DeviceCase, eventually, gang, main, node, pod, resource, throughout
 from rig.case import name_of
@@ -222,8 +220,7 @@ class Room(Moves):
         self.await_bound("newcomer")
         self.assert_unbound(self.add(pod("last", 4)))
         if LENGTH > 1:
-            time.sleep(100)
-            self.assert_unbound("last")
+            throughout(100, lambda: not self.node_of("last"), "its waiting")
             self.await_bound("last")
 
     def test_the_waiting_jobs_room_is_let_go_if_it_is_deleted(self):

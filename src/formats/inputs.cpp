@@ -71,6 +71,7 @@ Inputs read_rows(Sheets sheets) {
     throw InputError(error.what() + (sheets.nodes ? ignored_as_tiers(*sheets.nodes) : ""));
   }
   if (closes_nodes) keep_closures(std::move(closures), cluster, inputs.jobs.past);
+  presume_durations(inputs.jobs);
   if (const std::optional<Time> begins = inputs.jobs.past.begins) begin_at(inputs.jobs, *begins);
   return inputs;
 }

@@ -134,9 +134,11 @@ void describe_past(const Results& results, std::vector<std::string>& lines) {
                                 counted(residents, "job")));
   }
   if (open > 0) {
-    lines.push_back(fmt::format(
-        "Assumed of {} without a known duration: each lasts as long as it was seen to exist.",
-        counted(open, "job")));
+    lines.push_back(
+        fmt::format("Assumed of {} without a known duration: one that still ran lasts to the end "
+                    "of the record, "
+                    "and one that never started as long as the median job of its size.",
+                    counted(open, "job")));
   }
   if (!workload.past.presumed.empty()) lines.push_back(workload.past.presumed);
 }

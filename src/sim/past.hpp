@@ -19,8 +19,8 @@ struct Fate {
   /// Of a job that started, and is known to have ended.
   std::optional<Time> ended{};
   /// Its true duration is not known: it was withdrawn before it started, or the record ends first.
-  /// Once it runs it lasts until this moment, or for its `duration` if that is longer. If it never
-  /// really started, it gives up waiting then.
+  /// One that really started lasts until this moment, and at least for its `duration`. Any other is
+  /// gone by then, whether it waits or has yet to finish its `duration`.
   std::optional<Time> until{};
   /// All of them, in the order of its roles, or none. `node` is a place in `Past::nodes`, and
   /// `gpus` may be left out.

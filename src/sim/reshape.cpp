@@ -1,6 +1,7 @@
 #include "berth/sim/reshape.hpp"
 
 #include <algorithm>
+#include <map>
 #include <utility>
 
 #include "berth/sim/simulation.hpp"
@@ -31,6 +32,31 @@ std::vector<Share> full_volumes(const Cluster& cluster, std::vector<Demand> dema
     for (Role& role : demand.roles) role.workers += std::exchange(role.elastic, 0);
   }
   return gpu_volumes(cluster, {std::move(demands)});
+}
+
+void presume_durations(Workload& workload) {
+  const auto is_unknown = [&](const TraceJob& job) {
+    return !workload.runs_its_course(job) && !job.duration && !job.service;
+  };
+  if (std::ranges::none_of(workload.jobs, is_unknown)) return;
+  const auto size_of = [&](const TraceJob& job) {
+    return gpu_volume(workload.demands[job.demand], Bytes{});
+  };
+  constexpr Share kAnySize{-1};
+  std::map<Share, std::vector<Time>> known;
+  for (const TraceJob& job : workload.jobs) {
+    const std::optional<Time> duration = job.duration;
+    if (!duration || !workload.runs_its_course(job)) continue;
+    for (const Share size : {size_of(job), kAnySize}) known[size].push_back(*duration);
+  }
+  if (known.empty()) return;
+  for (auto& [size, durations] : known) std::ranges::sort(durations);
+  for (TraceJob& job : workload.jobs) {
+    if (!is_unknown(job)) continue;
+    const std::vector<Time>& like =
+        known.at(known.contains(size_of(job)) ? size_of(job) : kAnySize);
+    job.duration = like[(like.size() - 1) / 2];
+  }
 }
 
 void begin_at(Workload& workload, Time moment) {

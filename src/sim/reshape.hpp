@@ -15,6 +15,10 @@ bool has_dates(const Workload& workload);
 /// As `gpu_volumes`, with the elastic workers too, since that is how a duration is measured.
 std::vector<Share> full_volumes(const Cluster& cluster, std::vector<Demand> demands);
 
+/// Gives each job that never really started, unless it is a service, the median duration of the
+/// jobs of as many GPUs that ran their course, or else of all that did.
+void presume_durations(Workload& workload);
+
 /// Has the workload begin at `moment`, which must be no earlier than it did. The jobs that really
 /// ran then become residents, those that waited arrive then, and those that had ended are left out.
 void begin_at(Workload& workload, Time moment);

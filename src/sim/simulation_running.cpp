@@ -21,7 +21,9 @@ void Simulation::start(JobId id) {
   const bool is_first = !std::exchange(slots_[id].has_started, true);
   if (is_first) {
     if (const Fate* const fate = workload_.fate_of(job); fate && fate->until) {
-      departures_.add(id, std::max(job.duration.value_or(Time{}), *fate->until - now_));
+      const Time left = *fate->until - now_;
+      const Time work = job.duration.value_or(left);
+      departures_.add(id, fate->started ? std::max(work, left) : std::min(work, left));
     }
     submit_members(id);
     count_decided();

@@ -82,6 +82,22 @@ TEST(Past, AWindowBeginsAsTheClusterReallyWas) {
   EXPECT_EQ(inputs.jobs.jobs.size(), 3);
 }
 
+TEST(Past, AJobThatNeverStartedTakesAsLongAsOthersOfItsSizeUntilItIsWithdrawn) {
+  const Scenario run("9x4", R"(name,submit,gpus,service,real_state,real_start,real_end,as_of
+a,0,4,,finished,0,10,
+b,0,4,,finished,0,30,
+c,0,4,,failed,0,900,
+d,0,1,,finished,0,5,
+like,0,4,,waiting,,,1000
+unlike,0,2,,waiting,,,1000
+withdrawn,0,4,,cancelled,,20,
+service,0,4,yes,waiting,,,1000)");
+  EXPECT_EQ(run.life.at("like"), "start@0 finished@30");
+  EXPECT_EQ(run.life.at("unlike"), "start@0 finished@10");
+  EXPECT_EQ(run.life.at("withdrawn"), "start@0 finished@20.001");
+  EXPECT_EQ(run.life.at("service"), "start@0 finished@1000.001");
+}
+
 TEST(Past, AGangOfUnlikeWorkersKeepsEachOnItsNodeInAnyOrderOfNodes) {
   const Inputs inputs = parse_inputs(
       kTwoNodes, R"(gang,submit,workers,min_workers,gpus,real_start,real_nodes,recorded_from

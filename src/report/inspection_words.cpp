@@ -52,6 +52,12 @@ std::string verdict_in_words(const Findings::Wait& wait) {
   return fmt::format("Held: {}.", wait.why);
 }
 
+bool assumes_resources(std::span<const Findings::JobSize> sizes) {
+  return std::ranges::any_of(sizes, [](const Findings::JobSize& size) {
+    return size.assumed.cpu > Millicores{} || size.assumed.memory > Bytes{};
+  });
+}
+
 std::string_view consent_of(const Snapshot::Job& job) {
   if (job.movable) return "opted in";
   return job.comes_back ? "not opted in" : "not opted in, and would not come back by itself";
@@ -149,8 +155,7 @@ std::string describe_occupancy(const Inspection& inspection) {
   }
   if (findings.wanted == Share{}) return text + " No job that could fit waits for a GPU.";
   if (occupancy_with(findings, findings.wanted) < goal) {
-    text +=
-        fmt::format(" Too little waits to meet it: all of that makes {}.", with(findings.wanted));
+    text += fmt::format(" Even all that waits would make only {}.", with(findings.wanted));
   }
   return text;
 }
@@ -169,9 +174,11 @@ Table table_of_sizes(const Inspection& inspection) {
         [&](const Size& size) { return gpu_amount(std::invoke(gpus_of, size)); });
   };
   add("Job size", [](const Size& size) { return gpus_in_words(size.gpus); });
-  add("CPUs",
-      [](const Size& size) { return fmt::to_string(size.assumed.cpu.real() / kCore.real()); });
-  add("Memory", [](const Size& size) { return describe(size.assumed.memory); });
+  if (assumes_resources(sizes)) {
+    add("CPUs",
+        [](const Size& size) { return fmt::to_string(size.assumed.cpu.real() / kCore.real()); });
+    add("Memory", [](const Size& size) { return describe(size.assumed.memory); });
+  }
   add("Could start", [](const Size& size) { return std::to_string(size.could_start); });
   add("Usable GPUs", [](const Size& size) { return gpu_amount(size.usable); });
   add_cause("Scattered", &Size::pieces);
@@ -192,11 +199,10 @@ std::string describe_sizes(const Inspection& inspection) {
   const auto uses_all = [&](const auto& size) {
     return size.usable == inspection.findings.all.free;
   };
-  return fmt::format("If only jobs of one size came{}{}:",
-                     sizes.back().assumed == Resources{} ? "" : ", asking what is usual here",
-                     std::ranges::all_of(sizes, uses_all)
-                         ? ""
-                         : " (the last columns are stranded GPUs, by cause)");
+  return fmt::format(
+      "If only jobs of one size came{}{}:",
+      assumes_resources(sizes) ? ", asking as is usual here" : "",
+      std::ranges::all_of(sizes, uses_all) ? "" : " (at the right, stranded GPUs by cause)");
 }
 
 std::string describe_closed(const Inspection& inspection) {

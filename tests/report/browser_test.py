@@ -64,6 +64,25 @@ class Report(unittest.TestCase):
     def pixels(self, canvas, variable):
         return self.browser.execute_script(COUNT_PIXELS, canvas, variable)
 
+    def test_an_inspection_shows_a_dumps_words_as_text(self):
+        def pod(name, gpus, on=None):
+            main = {"resources": {"limits": {"nvidia.com/gpu": gpus}}}
+            return {"kind": "Pod", "metadata": {"name": name},
+                    "spec": {"nodeName": on, "containers": [main]}}
+
+        has = {"allocatable": {"nvidia.com/gpu": 4, "pods": 9}}
+        nodes = [{"kind": "Node", "metadata": {"name": name}, "status": has} for name in "ab"]
+        dump = json.dumps([*nodes, pod("p", 1, "a"), pod("q", 1, "b"), pod(HOSTILE, 4)])
+        page = self.folder / "inspection.html"
+        subprocess.run([os.environ["BERTH_PROGRAM"], "inspect", "--cluster=-", "--report", page],
+                       input=dump, text=True, check=True, stdout=subprocess.DEVNULL)
+        load(self.browser, page)
+        self.assertIn(f"To start default/{HOSTILE} (4 GPUs) on", self.find("main").text)
+        self.assertIn("MostAllocated", self.find("pre").text)
+        self.assertEqual(self.find_all("img"), [])
+        now, after = self.find_all(".gpus canvas")
+        self.assertEqual(self.pixels(after, "--gpu-used"), 3 * self.pixels(now, "--gpu-used"))
+
     def test_asks_for_nothing_but_itself(self):
         self.browser.get_log("performance")
         load(self.browser, self.small)

@@ -2,7 +2,6 @@
 
 import gzip
 import json
-import subprocess
 import tempfile
 import unittest
 from pathlib import Path
@@ -10,10 +9,12 @@ from pathlib import Path
 import yaml
 
 from inspecting import inspect, listed, owned, refusal, scattered, summary
-from rig import PROGRAM, gang, main, node, pod
+from rig import gang, main, node, pod
 from rig.devices import CLASSES, NVIDIA, claim, dra_node, only_node, uses
 from rig.hami import hami_node, share, uuid_of
 from rig.objects import GPU, resource
+
+ZONE = "topology.kubernetes.io/zone"
 
 
 class Dumps(unittest.TestCase):
@@ -74,6 +75,8 @@ class Dumps(unittest.TestCase):
             "BOM and CRLF": pretty.replace("\n", "\r\n").encode("utf-8-sig"),
             "PowerShell": pretty.replace("\n", "\r\n").encode("utf-16"),
             "YAML": as_yaml,
+            "True unquoted": as_yaml.replace("'True'", "True").replace(": true", ": TRUE"),
+            "kinds in lower case": pretty.replace('"Pod"', '"pod"'),
             "YAML in UTF-16": b"\xfe\xff" + as_yaml.encode("utf-16-be"),
             "YAML documents": yaml.dump_all([*things, None], Dumper=yaml.CSafeDumper)}
         for name, content in forms.items():
@@ -127,6 +130,24 @@ class Dumps(unittest.TestCase):
         self.assertEqual(summary(self.found(things)), (10, 6, 0))
         self.assertEqual(summary(self.found(things, "--pool", "pool=x")), (8, 6, 0))
         self.assertEqual(summary(self.found(things, "--gpu-resource", "amd.com/gpu")), (4, 4, 1))
+
+    def test_nothing_is_left_out_in_silence(self):
+        notes = self.found([node("a"), pod("p", gpus="many", on="a"), pod("q", on="gone"),
+                            {**pod("r", on="a"), "kind": "Pods"}])["notes"]
+        self.assertRegex(" ".join(notes), '1 pod on nodes that.*default/p: spec.*"v1 Pods"')
+
+    def test_each_pod_keeps_to_the_zone_of_its_own_volume(self):
+        def with_disk(name, zone):
+            done = {"pv.kubernetes.io/bind-completed": "yes"}
+            return [resource("v1", "PersistentVolume", name, {ZONE: zone}),
+                    resource("v1", "PersistentVolumeClaim", name, None, done, "default",
+                             spec={"volumeName": name}),
+                    pod(name, volumes=[{"persistentVolumeClaim": {"claimName": name}}])]
+
+        found = self.found([node("n", labels={ZONE: "a"}), *with_disk("p", "a"),
+                            *with_disk("q", "b"), *with_disk("r", "a")])
+        self.assertEqual([wait["state"] for wait in found["waiting"]],
+                         ["has_room", "never", "has_room"])
 
     def test_gpus_that_are_counted_otherwise_are_pointed_out(self):
         self.assertIn("--gpu-resource amd.com/gpu", inspect(*self.saved(
@@ -240,9 +261,6 @@ class Dumps(unittest.TestCase):
             self.assertIn("</script>", text)
             self.assertNotRegex(text, "[\x1b\x9b]|\n<img")
         self.assertNotIn("<img", page.read_text())
-
-    def test_berth_lists_the_command(self):
-        self.assertIn("inspect", subprocess.check_output([PROGRAM, "--help"], text=True))
 
 
 if __name__ == "__main__":

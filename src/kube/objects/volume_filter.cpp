@@ -188,6 +188,16 @@ std::vector<const Volume*> VolumeFilter::match(const Node& node) const {
   return taken;
 }
 
+std::optional<std::string> VolumeFilter::ties() const {
+  if (has_unbound_claims()) return std::nullopt;
+  std::string text;
+  for (const Volume* volume : bound_) {
+    text += (volume->affinity ? describe(*volume->affinity) : "") + '\n';
+    for (const auto& [key, stand_in] : kZoneLabels) text.append(volume->labels.value(key)) += '\n';
+  }
+  return text;
+}
+
 std::optional<std::string> VolumeFilter::refusal(const Node& node) const {
   for (const Volume* volume : bound_) {
     if (!reaches(volume->affinity, node)) return "cannot reach the volume " + volume->meta.name;

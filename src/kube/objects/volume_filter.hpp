@@ -23,8 +23,11 @@ class VolumeFilter {
   /// Whether some claim has yet to be bound. Then so must it be before the pod is.
   bool has_unbound_claims() const { return !unbound_.empty(); }
 
-  /// These two are for a pod without a hold. The reason follows "the node".
+  /// These three are for a pod without a hold. The reason follows "the node".
   std::optional<std::string> refusal(const Node& node) const;
+  /// The same text for all filters that are tied alike, and so refuse the same nodes. Nothing while
+  /// it has unbound claims.
+  std::optional<std::string> ties() const;
   /// For a node without a refusal. It leaves out what is written already.
   std::vector<VolumeWrite> writes(const Node& node) const;
 

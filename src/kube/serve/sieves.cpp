@@ -57,9 +57,13 @@ Translator::Sieve& Translator::sieve_for(const Shared<NodeFilter>& filter) {
 berth::Shared<NodeSet> Translator::reach_of(const Pod& pod) {
   const std::uint64_t revision = mirror_.revisions.storage;
   if (std::exchange(reaches_revision_, revision) != revision) reaches_.clear();
-  const auto [known, is_new] = reaches_.try_emplace({pod.filter.get(), pod.meta.uid});
-  if (!is_new) return known->second;
+  const std::pair own(pod.filter.get(), pod.meta.uid);
+  if (const auto known = reaches_.find(own); known != reaches_.end()) return known->second;
   const VolumeFilter volumes(pod, mirror_.storage);
+  // Thousands of pods may share one volume, or have disks in a few zones.
+  const auto [known, is_new] =
+      reaches_.try_emplace({own.first, volumes.ties().value_or(own.second)});
+  if (!is_new) return known->second;
   const berth::Shared<NodeSet>& allowed = sieve_for(pod.filter).constraint.nodes;
   return known->second = nodes_that([&](NodeId id) {
            return (!allowed || allowed->contains(id)) && !volumes.refusal(terrain_.node(id));

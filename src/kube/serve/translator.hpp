@@ -98,8 +98,8 @@ class Translator {
   absl::node_hash_set<berth::Request> shapes_;
   absl::node_hash_map<Shared<NodeFilter>, Sieve> sieves_;
   absl::flat_hash_map<std::pair<Shape, DomainId>, Shape> confined_;
-  /// The nodes that each pod with claims may use, by its filter and uid, at this revision of
-  /// storage.
+  /// The nodes that each pod with claims may use, by its filter and its volumes' ties or else its
+  /// uid, at this revision of storage.
   absl::flat_hash_map<std::pair<const NodeFilter*, std::string>, berth::Shared<NodeSet>> reaches_;
   std::uint64_t reaches_revision_ = 0;
   absl::flat_hash_map<std::pair<berth::Shared<NodeSet>, berth::Shared<NodeSet>>,

@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "berth/kube/survey/haul.hpp"
+#include "berth/model/named.hpp"
 
 namespace berth::kube {
 namespace {
@@ -84,7 +85,7 @@ std::span<const Collection> collections() { return kCollections; }
 
 const Collection* find_collection(std::string_view api, std::string_view kind) {
   const auto* const found = std::ranges::find_if(kCollections, [&](const Collection& one) {
-    return one.kind == kind && (api.empty() || one.api == api);
+    return same_name(one.kind, kind) && (api.empty() || one.api == api);
   });
   return found == kCollections.end() ? nullptr : found;
 }

@@ -25,14 +25,15 @@ constexpr unsigned kMostDumpReaders = 4;
 /// Over six times the pods that Kubernetes supports.
 constexpr std::size_t kMostDumpObjects = 1'000'000;
 
+constexpr std::size_t kMostKindsNamed = 6;
 constexpr std::string_view kHowToDump = "make it with: kubectl get nodes,pods -A -o json";
 
 /// What came of one batch.
 struct Harvest {
   std::vector<Filing> filings{};
   std::set<std::string_view> known{};
-  /// The first object that berth would use if it were of another version, or said its kind.
-  std::string skipped{};
+  /// The types of the objects that were of no use.
+  std::set<std::string> skipped{};
   std::exception_ptr failure{};
 };
 
@@ -114,10 +115,8 @@ class BatchReader {
       simdjson::ondemand::object object = document.get_object();
       harvest.filings.push_back(collection->read(reader_, object));
       harvest.known.insert(collection->plural);
-    } else if (harvest.skipped.empty() && kind.empty()) {
-      harvest.skipped = "Objects without a kind were passed over.";
-    } else if (harvest.skipped.empty() && find_collection("", kind) != nullptr) {
-      harvest.skipped = fmt::format("Each {} of {} was passed over.", kind, echo(api));
+    } else {
+      harvest.skipped.insert(kind.empty() ? "none" : echo(api.empty() ? kind : api + ' ' + kind));
     }
   }
 
@@ -183,13 +182,12 @@ Haul gather_haul(DumpText& text, std::set<std::string>& skipped) {
       if (harvest.failure) std::rethrow_exception(harvest.failure);
       for (const Filing& filing : std::exchange(harvest.filings, {})) filing(haul);
       haul.known.merge(harvest.known);
-      if (skipped.size() < collections().size()) skipped.insert(std::move(harvest.skipped));
+      skipped.merge(harvest.skipped);
     }
   } catch (const DumpFault& fault) {
     throw InputError((start ? text.locate(*start + fault.offset) : text.name()) + ": " +
                      fault.problem);
   }
-  skipped.erase("");
   return haul;
 }
 
@@ -212,7 +210,11 @@ Snapshot read_dump(DumpText& text, const Settings& settings) {
   }
   const Time taken = latest_time_in(haul);
   Snapshot snapshot = survey(std::move(haul), settings, taken, "add them to the dump");
-  snapshot.notes.insert(snapshot.notes.begin(), skipped.begin(), skipped.end());
+  if (skipped.empty()) return snapshot;
+  const bool has_more = skipped.size() > kMostKindsNamed;
+  while (skipped.size() > kMostKindsNamed) skipped.erase(std::prev(skipped.end()));
+  snapshot.notes.push_back(fmt::format("Passed over: objects whose kind is {}{}.",
+                                       fmt::join(skipped, ", "), has_more ? ", and others" : ""));
   return snapshot;
 }
 

@@ -49,7 +49,7 @@ class Makeshift {
       if (pod.has_ended() || pod.device_claims.empty()) continue;
       ++users;
       pod.device_claims.clear();
-      pod.meta.note("the pod has a ResourceClaim, and the devices could not be read");
+      pod.meta.note(kDevicesUnread);
     }
     // Where no pod has a claim, the slices alone tell the truth.
     if (users == 0) return;

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "berth/kube/objects/volume_filter.hpp"
+#include "berth/kube/survey/survey.hpp"
 #include "berth/kube/survey/surveyor.hpp"
 #include "berth/placement/devices/outfitting.hpp"
 
@@ -17,6 +18,11 @@ void Surveyor::add_running(const Unit& unit, const Muster& muster) {
     const std::optional<NodeId> node = terrain_.find(tracked->node());
     if (!node) ++strays_;
     if (!node || !(terrain_.is_in_pool(*node) || has_rules_across_nodes)) continue;
+    const Meta& meta = tracked->pod.meta;
+    if (!meta.problem.empty() && meta.problem != kDevicesUnread &&
+        terrain_.cluster()[*node].gpus > 0) {
+      puzzles_.push_back(&meta);
+    }
     if (muster.is_loose() || tracked->is_leaving()) {
       add_seated(muster, {&tracked, 1});
     } else {

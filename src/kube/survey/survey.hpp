@@ -10,6 +10,10 @@
 
 namespace berth::kube {
 
+/// The problem of a pod whose claims had to be left out.
+inline constexpr std::string_view kDevicesUnread =
+    "the pod has a ResourceClaim, and the devices could not be read";
+
 /// What a `Mirror` does not hold.
 struct Tenants {
   std::vector<Pod> pods{};

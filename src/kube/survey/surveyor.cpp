@@ -70,6 +70,12 @@ Snapshot Surveyor::run() && {
     snapshot_.notes.push_back(
         fmt::format("Left out: {} on nodes that are not listed.", counted(strays_, "pod")));
   }
+  if (!puzzles_.empty()) {
+    snapshot_.notes.push_back(
+        fmt::format("Counted as far as berth can read them, and never moved: {}. Of {}: {}.",
+                    counted(std::ssize(puzzles_), "running pod"), puzzles_.front()->full_name(),
+                    puzzles_.front()->problem));
+  }
   if (protected_ > 0) {
     snapshot_.notes.push_back(fmt::format("Disruption budgets keep {} from being moved now.",
                                           counted(protected_, "pod")));

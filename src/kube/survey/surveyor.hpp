@@ -62,6 +62,8 @@ class Surveyor {
   std::vector<Unnumbered> unnumbered_;
   /// The budgets that allow no eviction now, by namespace.
   std::multimap<std::string_view, const DisruptionBudget*> spent_budgets_;
+  /// Those that run on nodes with GPUs, and have a problem.
+  std::vector<const Meta*> puzzles_;
   std::int64_t strays_ = 0;
   std::int64_t protected_ = 0;
 };

@@ -23,9 +23,8 @@ constexpr std::size_t kMaxYamlNesting = 64;
 /// Of all anchors and aliases, written out. kubectl prints none.
 constexpr std::size_t kMaxAliasedMebibytes = 64;
 
-/// Whether a scalar without quotes is the same in JSON. Rarer spellings of numbers stay text.
-bool is_json_literal(std::string_view text) {
-  if (text == "true" || text == "false") return true;
+/// As JSON writes one. Rarer spellings of numbers stay text.
+bool is_plain_integer(std::string_view text) {
   take(text, "-");
   const std::string_view whole = take_while(text, is_digit);
   return !whole.empty() && text.empty() && (whole.size() == 1 || !whole.starts_with('0'));
@@ -147,11 +146,14 @@ class YamlAsJson::Rewriter {
     }
     if (!is_key && is_null) {
       json_ += "null";
-    } else if (!is_key && is_bare && is_json_literal(text)) {
+    } else if (!is_key && is_bare && is_plain_integer(text)) {
       json_ += text;
+    } else if (!is_key && is_bare && !is_of_status_ && is_one_of(text, "true false")) {
+      json_ += is_one_of(text, "true") ? "true" : "false";
     } else {
       append_json_string(text, json_);
     }
+    is_of_status_ = is_key && text == "status";
     remember(yaml_text(scalar.anchor), start);
   }
 
@@ -206,6 +208,8 @@ class YamlAsJson::Rewriter {
   std::size_t unparsed_ = 0;
 
   std::string json_;
+  /// A condition's True is text, with quotes or without.
+  bool is_of_status_ = false;
   std::vector<Open> open_;
   /// How many of those have an anchor.
   int anchored_ = 0;

@@ -131,7 +131,7 @@ def main() -> None:
                         metavar="PROGRAM", help="default: the release build")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        dump = arguments.keep or Path(folder) / "dump"
+        dump: Path = arguments.keep or Path(folder) / "dump"
         if not dump.exists():
             write_dump(dump, Maker(arguments.nodes, arguments.pods, arguments.yaml))
         print(f"{dump.stat().st_size / 1e6:.0f} MB")

@@ -1,6 +1,7 @@
 // How many jobs of each size could start, and what strands the rest.
 
 #include <algorithm>
+#include <functional>
 #include <map>
 #include <set>
 

@@ -148,7 +148,8 @@ class Harvester {
       Harvest& harvest = harvests_.emplace_back();
       try {
         is_over_ = !shredder_.next(batch);
-        if ((objects_ += batch.objects.size()) > kMostDumpObjects) {
+        objects_ += batch.objects.size();
+        if (objects_ > kMostDumpObjects) {
           throw DumpFault{batch.offset, fmt::format("the dump has over {} objects; use a part",
                                                     kMostDumpObjects)};
         }

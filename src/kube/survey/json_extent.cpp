@@ -21,7 +21,7 @@ std::size_t end_of_string(std::string_view text, std::size_t at) {
 
 /// No string holds a line break, so a bracket that ends a line is in none.
 bool ends_its_line(std::string_view text, std::size_t at) {
-  if (++at < text.size() && text[at] == ',') ++at;
+  at += text.substr(at + 1).starts_with(',') ? 2 : 1;
   return at < text.size() && (text[at] == '\n' || text[at] == '\r');
 }
 
@@ -39,13 +39,14 @@ std::size_t next_outside_strings(std::string_view text, std::size_t outside, std
 std::size_t end_of_brackets(std::string_view text, char opener, char closer) {
   std::size_t open = 0;
   std::size_t close = text.find(closer);
-  std::size_t depth = 0;
+  std::ptrdiff_t depth = 0;
   for (std::size_t outside = 0; close != kBeyond;) {
     const std::size_t at = std::min(open, close);
     outside = next_outside_strings(text, outside, at);
     if (outside == at) {
       ++outside;
-      if ((at == open ? ++depth : --depth) == 0) return outside;
+      depth += at == open ? 1 : -1;
+      if (depth == 0) return outside;
     }
     if (open < outside) open = text.find(opener, outside);
     if (close < outside) close = text.find(closer, outside);

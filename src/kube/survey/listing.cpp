@@ -31,10 +31,11 @@ class Lister {
   }
 
   const Collection& collection() const { return collection_; }
-  bool has_failed() const { return end && !end->is_done(); }
+  bool has_failed() const { return has_ended && !last.is_done(); }
 
-  /// Whether it is whole, or why not. Nothing while it goes on.
-  std::optional<Reply> end;
+  bool has_ended = false;
+  /// Once it has: whether it is whole, or why not.
+  Reply last;
   std::vector<Filing> filings;
 
  private:
@@ -52,11 +53,13 @@ class Lister {
       filings.clear();
       next_.clear();
     } else if (reply.is_done() && !read(reply.body)) {
-      end = {.problem = collection_.path() + ": the answer is not a list"};
+      last = {.problem = collection_.path() + ": the answer is not a list"};
+      has_ended = true;
     } else if (!reply.is_done() || next_.empty()) {
-      end = std::move(reply);
+      last = std::move(reply);
+      has_ended = true;
     }
-    if (!end) ask();
+    if (!has_ended) ask();
   }
 
   bool read(std::string_view body) try {
@@ -114,10 +117,10 @@ Snapshot list_cluster(const Config& config, const Settings& settings) {
   for (const Collection& collection : collections()) {
     listers.emplace_back(client, reader, collection);
   }
-  while (!std::ranges::all_of(listers, [](const Lister& one) { return one.end.has_value(); })) {
+  while (!std::ranges::all_of(listers, &Lister::has_ended)) {
     loop.turn();
     for (const Lister& lister : listers) {
-      if (lister.collection().is_vital() && lister.has_failed()) give_up_listing(*lister.end);
+      if (lister.collection().is_vital() && lister.has_failed()) give_up_listing(lister.last);
     }
   }
 
@@ -127,13 +130,13 @@ Snapshot list_cluster(const Config& config, const Settings& settings) {
   for (Lister& lister : listers) {
     const std::string_view plural = lister.collection().plural;
     // The server does not have that kind, and so no object of it.
-    if (!lister.has_failed() || lister.end->status == http::kNotFound) {
+    if (!lister.has_failed() || lister.last.status == http::kNotFound) {
       for (const Filing& filing : std::exchange(lister.filings, {})) filing(haul);
       haul.known.insert(plural);
-    } else if (lister.end->status == http::kForbidden) {
+    } else if (lister.last.status == http::kForbidden) {
       forbidden.push_back(plural);
     } else {
-      notes.push_back(fmt::format("Could not list {}: {}.", plural, lister.end->problem));
+      notes.push_back(fmt::format("Could not list {}: {}.", plural, lister.last.problem));
     }
   }
   if (!forbidden.empty()) {

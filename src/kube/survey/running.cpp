@@ -57,7 +57,7 @@ void Surveyor::add_seated(const Muster& muster, std::span<Tracked* const> pods) 
   const auto node_of = [&](const Tracked* it) {
     return terrain_.find(it->node()).value_or(NodeId{});
   };
-  Outfitter& outfitter = translator_.outfitter();
+  const Outfitter& outfitter = translator_.outfitter();
   std::vector<Formation::Member> members;
   bool is_portable = !muster.asks_nearness();
   for (Tracked* tracked : pods) {

@@ -86,9 +86,11 @@ bool Shredder::next(Batch& batch) {
   for (bool goes_on = true; goes_on;) {
     skip_separators(rest_);
     if (rest_.empty()) break;
-    goes_on = place_ == Place::kOutside      ? take_outside(batch)
-              : place_ == Place::kAmongItems ? take_item(batch)
-                                             : take_field();
+    if (place_ == Place::kOutside) {
+      goes_on = take_outside(batch);
+    } else {
+      goes_on = place_ == Place::kAmongItems ? take_item(batch) : take_field();
+    }
   }
   batch.list = list_;
   carried_ = rest_;

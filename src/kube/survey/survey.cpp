@@ -41,7 +41,7 @@ void note_gpus_counted_otherwise(const Terrain& terrain, const std::string& gpu_
   });
   if (sliced > 0) {
     notes.push_back(fmt::format("On {}, what count as GPUs are time slices or other replicas.",
-                                counted(sliced, "node")));
+                                counted(static_cast<std::int64_t>(sliced), "node")));
   }
   const bool has_gpus = snapshot.cluster.gpu_capacity() > Share{};
   const Vocabulary::Names& offered = terrain.words().offered;

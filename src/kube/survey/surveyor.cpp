@@ -114,7 +114,7 @@ void Surveyor::add_waiting(const Unit& unit, const Muster& muster) {
   std::map<std::string, Pods> held;
   for (const auto& [tracked, verdict] : muster.held())
     held[as_onlooker(verdict)].push_back(tracked);
-  for (Tracked* tracked : unit.pods) {
+  for (Tracked* const& tracked : unit.pods) {
     if (!tracked->wants_node()) continue;
     if (translator_.gpus_asked(*tracked) > 0) gpu_filters_.insert(tracked->pod.filter.get());
     if (!tracked->pod.terms->gates.empty())

@@ -86,7 +86,8 @@ class YamlAsJson::Rewriter {
     auto& rewriter = *static_cast<Rewriter*>(self);
     try {
       *count = rewriter.text_.read({reinterpret_cast<char*>(bytes), size});
-      if ((rewriter.unparsed_ += *count) <= kMaxReplyBytes) return 1;
+      rewriter.unparsed_ += *count;
+      if (rewriter.unparsed_ <= kMaxReplyBytes) return 1;
       rewriter.refuse_at(rewriter.parser_.mark,
                          fmt::format("a value is over the limit of {} MiB; make the dump again",
                                      kMaxReplyBytes >> 20));

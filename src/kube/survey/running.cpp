@@ -81,7 +81,7 @@ void Surveyor::add_seated(const Muster& muster, std::span<Tracked* const> pods) 
     const NodeId node = node_of(member.tracked);
     job.comes_back = job.comes_back && !pod.terms->controller.uid.empty();
     job.movable = job.movable && job.comes_back && pod.membership->movable;
-    job.started = std::max(job.started, member.tracked->bound_at);
+    job.started = std::max(job.started, pod.scheduled ? pod.scheduled : member.tracked->bound_at);
     const Grants& grants =
         job.workers
             .emplace_back(Snapshot::Worker{node, {}, outfitter.grants_of(*member.tracked, node)})

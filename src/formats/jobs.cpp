@@ -80,9 +80,9 @@ TraceJob to_job(const Record& record, std::uint32_t demand, TimeScale& scale,
   job.duration = duration_of(record, job.submit, scale);
   job.time_limit = time_limit_of(record);
   job.queue = queue_of(record, queues);
-  job.movable = record.flag(Field::kMovable).value_or(job.movable);
-  job.preemptible = record.flag(Field::kPreemptible).value_or(job.preemptible);
-  job.service = record.flag(Field::kService).value_or(job.service);
+  job.movable = record.flag(Field::kMovable).value_or(bool{job.movable});
+  job.preemptible = record.flag(Field::kPreemptible).value_or(bool{job.preemptible});
+  job.service = record.flag(Field::kService).value_or(bool{job.service});
   return job;
 }
 

@@ -29,12 +29,13 @@ struct TraceJob {
   /// What its owner said of it, which may be false. Nothing stops the job there.
   std::optional<Time> time_limit{};
   QueueId queue{};
-  bool movable = true;
-  bool preemptible = true;
+  bool movable : 1 = true;
+  bool preemptible : 1 = true;
   /// It is meant to run until someone stops it.
-  bool service = false;
+  bool service : 1 = false;
   /// One more than its place in `Past::fates`. Zero if nothing is known of how it really went.
-  std::uint32_t fate = 0;
+  /// It shares a word with the flags, since a larger job slowed every run by 2%.
+  std::uint32_t fate : 29 = 0;
 };
 
 struct Workload {

@@ -30,8 +30,10 @@ TEST(TimeLimits, MayBeLeftOutAsSlurmDoes) {
 
 TEST(JobFlags, AreReadAsPeopleWriteThem) {
   const auto flags = [](bool movable, bool preemptible, bool service) {
-    return AllOf(Field(&TraceJob::movable, movable), Field(&TraceJob::preemptible, preemptible),
-                 Field(&TraceJob::service, service));
+    const auto of_job = [](const TraceJob& job) {
+      return std::tuple<bool, bool, bool>(job.movable, job.preemptible, job.service);
+    };
+    return testing::ResultOf(of_job, std::tuple(movable, preemptible, service));
   };
   EXPECT_THAT(
       parse_inputs("4x8", "gpus,movable,preemptable,service\n1,,,\n1,No,TRUE,y\n1,1,0,off")

@@ -190,10 +190,10 @@ TEST_F(Recordings, LinksAndDomainsOfAnyNameAndTimeAreRead) {
   odd->name = "ours";
   odd->numa_nodes.assign(8, 0);
   const std::vector<Tier> tiers{{"topology.io/Rack"}, {"cluster"}};
-  const auto node = [](std::string name, std::string wider, auto links) {
-    return RecordedNode{{.name = std::move(name),
+  const auto node = [](const char* name, const char* wider, auto links) {
+    return RecordedNode{{.name = name,
                          .gpus = 8,
-                         .labels = {{"cluster", std::move(wider)}, {"topology.io/Rack", "no"}},
+                         .labels = {{"cluster", wider}, {"topology.io/Rack", "no"}},
                          .links = std::move(links)}};
   };
   recording->nodes().see(

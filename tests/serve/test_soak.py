@@ -6,6 +6,7 @@ so a seed does not repeat a run exactly.
 """
 
 import random
+import re
 import sys
 import time
 from typing import NamedTuple
@@ -23,6 +24,12 @@ from rig.workload import NODES, Workload, can_start, jobs_of, waiting_in
 # Between two blows.
 STEPS = 100
 STEP_SECONDS = 0.005
+
+
+def is_behind(verdict):
+    """Others go first, or the only room is reserved for them."""
+    return verdict.reason == "WaitingItsTurn" or (
+        verdict.reason == "Unschedulable" and re.search(r"\d nodes? reserved", verdict.message))
 
 
 class Replica(NamedTuple):
@@ -133,8 +140,8 @@ class Soak(DeviceCase):
             found = []
             for job in fitting + others:
                 for each in waiting_in(job):
-                    reason = (verdict := verdict_in(each)) and verdict.reason
-                    if not reason or job in fitting and not (others and reason == "WaitingItsTurn"):
+                    verdict = verdict_in(each)
+                    if not verdict or job in fitting and not (others and is_behind(verdict)):
                         found.append((name_of(each), job in fitting, verdict))
             return found + self.checker.half_bound() + self.devices.leaks()
 

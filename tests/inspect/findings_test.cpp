@@ -127,14 +127,14 @@ std::map<std::size_t, NodeId> homes_after(const Snapshot& snapshot, const Findin
   for (std::size_t job = 0; job < snapshot.jobs.size(); ++job) {
     if (!snapshot.jobs[job].workers.empty()) homes[job] = snapshot.jobs[job].workers[0].node;
   }
-  for (const auto& [wait, site, moves] : findings.plans) {
-    for (const Findings::Move& move : moves) {
+  for (const Findings::Plan& plan : findings.plans) {
+    for (const Findings::Move& move : plan.moves) {
       RC_ASSERT(snapshot.jobs[move.job].comes_back);
       RC_ASSERT(move.from[0] == snapshot.jobs[move.job].workers[0].node);
       RC_ASSERT(!findings.nodes[move.to[0]].is_closed);
       homes[move.job] = move.to[0];
     }
-    if (wait) homes[findings.waits[*wait].job.value_or(0)] = site[0];
+    if (plan.wait) homes[findings.waits[plan.wait.value_or(0)].job.value_or(0)] = plan.site[0];
   }
   return homes;
 }

@@ -27,7 +27,7 @@ berth_layer(kube
           serve/bind_claims.cpp serve/moves.cpp serve/protection.cpp serve/tracker_claims.cpp
           serve/devices/claim_writer.cpp serve/devices/claims.cpp serve/devices/handover.cpp
           serve/devices/last_look.cpp serve/devices/needs.cpp serve/devices/node_locks.cpp
-          serve/devices/outfitter.cpp serve/devices/stock.cpp
+          serve/devices/outfitter.cpp serve/devices/stock.cpp objects/claim_protobuf.cpp
           survey/advice.cpp survey/closures.cpp survey/running.cpp survey/survey.cpp
           survey/surveyor.cpp survey/collections.cpp survey/dump.cpp survey/haul.cpp
           survey/json_extent.cpp survey/listing.cpp survey/shredder.cpp survey/yaml_as_json.cpp

@@ -7,8 +7,6 @@
 
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
-#include <protozero/pbf_reader.hpp>
-#include <protozero/pbf_writer.hpp>
 
 namespace berth::kube {
 namespace {
@@ -111,33 +109,6 @@ std::string finalizer_patch(const std::string& version, std::span<const std::str
   patch["metadata"]["resourceVersion"] = version;
   patch["metadata"]["finalizers"] = all;
   return patch.dump();
-}
-
-std::optional<std::string> with_finalizer(std::string_view protobuf, const std::string& version) {
-  // The envelope's and the objects' field numbers, from apimachinery's generated.proto.
-  constexpr std::string_view kMagic("k8s\0", 4);
-  constexpr int kRaw = 2;
-  constexpr int kMetadata = 1;
-  constexpr int kResourceVersion = 6;
-  constexpr int kFinalizers = 14;
-  if (!protobuf.starts_with(kMagic)) return std::nullopt;
-  std::string object;
-  try {
-    protozero::pbf_reader envelope(protobuf.data() + kMagic.size(),
-                                   protobuf.size() - kMagic.size());
-    if (!envelope.next(kRaw, protozero::pbf_wire_type::length_delimited)) return std::nullopt;
-    object = envelope.get_string();
-  } catch (const protozero::exception&) {
-    return std::nullopt;
-  }
-  // Of a field that comes twice, a message is merged, a list is joined, and other values replaced.
-  std::string metadata;
-  protozero::pbf_writer(metadata).add_string(kResourceVersion, version);
-  protozero::pbf_writer(metadata).add_string(kFinalizers, std::string(kClaimFinalizer));
-  protozero::pbf_writer(object).add_message(kMetadata, metadata);
-  std::string whole(protobuf);
-  protozero::pbf_writer(whole).add_bytes(kRaw, object);
-  return whole;
 }
 
 std::string reservation_patch(const std::string& version, std::span<const ClaimUser> consumers,

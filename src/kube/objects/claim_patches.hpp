@@ -12,13 +12,6 @@ namespace berth::kube {
 /// For the claim itself: adds `kClaimFinalizer` to those that it has.
 std::string finalizer_patch(const std::string& version, std::span<const std::string> finalizers);
 
-/// The same for a PUT, from the claim in Kubernetes' protobuf. Nothing if that is malformed.
-///
-/// The server keeps a claim's opaque parameters byte for byte, but writes them compactly in JSON.
-/// If they were sent with spaces, any write in JSON therefore counts as a change to the spec, and
-/// fails.
-std::optional<std::string> with_finalizer(std::string_view protobuf, const std::string& version);
-
 /// For its status: sets `reservedFor`, and the allocation too unless that is null.
 std::string reservation_patch(const std::string& version, std::span<const ClaimUser> consumers,
                               const Allocation* allocation);

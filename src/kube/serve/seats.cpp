@@ -17,6 +17,14 @@ bool takes_the_same(const berth::Request& a, const berth::Request& b) {
   return a.gpus == b.gpus && a.share == b.share && a.resources == b.resources;
 }
 
+/// Whether its queue is charged for a larger choice of devices than it was given.
+bool is_overcharged(const Seat& seat) {
+  const DeviceOrder* const order = order_of(*seat.ask);
+  const auto is_open = [](const auto& item) { return item.size() > 1 || !item.front().count; };
+  return order != nullptr && order->most_gpu > seat.gpu_volume() &&
+         std::ranges::any_of(order->items, is_open);
+}
+
 Time start_time_of(const Tracked* tracked) {
   return tracked->assumed_at.value_or(tracked->bound_at.value_or(Time{}));
 }
@@ -57,7 +65,8 @@ void Engine::release_workers(JobId id) {
     const bool is_there = tracked->unit == slot.unit && seat_of(*tracked) == node;
     Grants grants = is_there ? grants_for(*tracked, node, slot.kind) : Grants();
     const Shape now = is_there ? translator_.seated(tracked->pod, node, grants) : nullptr;
-    if (now && takes_the_same(*now, *shape) && has_just(seat, std::move(grants))) {
+    if (now && takes_the_same(*now, *shape) && (slot.is_mobile || !is_overcharged(seat)) &&
+        has_just(seat, std::move(grants))) {
       if (std::exchange(shape, now) != now) placer_.restate(id, rank, now->rules);
       continue;
     }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "berth/kube/serve/devices/last_look.hpp"
 #include "berth/kube/serve/wall_clock.hpp"
 
 namespace berth::kube {
@@ -48,7 +49,9 @@ void Shadow::make_way_on(const std::string& name) {
   const std::span<Tracked* const> there = tracker_.on_node(name);
   for (Tracked* tracked : std::vector(there.rbegin(), there.rend())) {
     if (!tracked->is_followed || tracked->is_leaving()) continue;
-    if (node == nullptr || tracker_.lack_of(*tracked, *node)) tracker_.assume(*tracked, "");
+    if (node == nullptr || tracker_.lack_of(*tracked, *node) ||
+        device_obstacle(*tracked, *node, mirror_, tracker_))
+      tracker_.assume(*tracked, "");
   }
 }
 

@@ -112,25 +112,30 @@ Shape Translator::finish(berth::Request request, Rules rules) {
 }
 
 /// The device plugin chooses GPUs without regard to claims, so no node has pods of both kinds.
-void Translator::keep_offers_apart(const Pod& pod, const berth::Request& request,
-                                   Rules& rules) const {
-  if (!terrain_.stock().has_double_offers() || request.gpus == 0) return;
+void Translator::keep_offers_apart(bool claims_gpus, bool asks_resource, Rules& rules) const {
+  if (!terrain_.stock().has_double_offers()) return;
   const std::string key(kDoubleOffer);
-  if (pod.request->of(settings_.gpu_resource) == 0) {
-    rules.identity.labels.emplace_back(key, "yes");
-  } else {
-    rules.anti_affinity.push_back({{{{key, {"yes"}}}}, Terrain::engine_key(key)});
-  }
+  if (claims_gpus) rules.identity.labels.emplace_back(key, "yes");
+  if (asks_resource) rules.anti_affinity.push_back({{{{key, {"yes"}}}}, Terrain::engine_key(key)});
+}
+
+bool Translator::has_claimed_gpu(const Grants& grants) const {
+  return std::ranges::any_of(grants, [&](const Grant& grant) {
+    const Stock::Item& item = terrain_.stock().items()[grant.device];
+    return item.is_gpu && item.device != nullptr;
+  });
 }
 
 /// Whichever devices the claim is given, all its pods must reach them.
 void Translator::keep_with_sharers(const TrackedClaim& claim, Rules& rules) {
   if (!claim.seen) return;
+  const DeviceNeed& need = outfitter_.need_of({.claims = {claim.seen->spec}});
+  if (!need.may_be_bounded) return;
   const std::string key = "user of the devices of " + claim.key;
-  const bool may_be_local = outfitter_.need_of({.claims = {claim.seen->spec}}).may_be_local;
   rules.identity.labels.emplace_back(key, "yes");
   rules.affinity.push_back(
-      {{{{key, {"yes"}}}}, Terrain::engine_key(may_be_local ? kOwnDevices : kAttachedDevices)});
+      {{{{key, {"yes"}}}},
+       Terrain::engine_key(need.may_be_local ? kOwnDevices : kAttachedDevices)});
 }
 
 Shape Translator::asking(const Pod& pod, const DeviceAsk& ask, Rules rules,
@@ -152,7 +157,8 @@ Shape Translator::asking(const Pod& pod, const DeviceAsk& ask, Rules rules,
       request.gpu_memory = need.gpu_memory;
     }
   }
-  keep_offers_apart(pod, request, rules);
+  keep_offers_apart(!ask.empty() && outfitter_.need_of(ask).claims_gpus,
+                    pod.request->of(settings_.gpu_resource) > 0, rules);
   return finish(std::move(request), std::move(rules));
 }
 
@@ -211,14 +217,16 @@ Shape Translator::seated(const Pod& pod, NodeId node, const Grants& grants) {
   request.gpus = std::min(request.gpus, terrain_.cluster()[node].gpus);
   if (request.gpus == 0) request.share = {};
   take_grants(grants, request);
-  keep_offers_apart(pod, request, rules);
+  keep_offers_apart(has_claimed_gpu(grants), pod.request->of(settings_.gpu_resource) > 0, rules);
   return finish(std::move(request), std::move(rules));
 }
 
 Shape Translator::holding(const Grants& grants) {
   berth::Request request;
   take_grants(grants, request);
-  return intern(std::move(request));
+  Rules rules;
+  keep_offers_apart(has_claimed_gpu(grants), false, rules);
+  return finish(std::move(request), std::move(rules));
 }
 
 }  // namespace berth::kube

@@ -87,7 +87,8 @@ class Translator {
   Shape asking(const Pod& pod, const DeviceAsk& ask, Rules rules,
                const berth::Shared<NodeSet>& nodes);
   void keep_with_sharers(const TrackedClaim& claim, Rules& rules);
-  void keep_offers_apart(const Pod& pod, const berth::Request& request, Rules& rules) const;
+  void keep_offers_apart(bool claims_gpus, bool asks_resource, Rules& rules) const;
+  bool has_claimed_gpu(const Grants& grants) const;
   void take_grants(const Grants& grants, berth::Request& request) const;
   Shape finish(berth::Request request, Rules rules);
 

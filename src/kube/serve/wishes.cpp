@@ -114,8 +114,9 @@ class Engine::Wisher {
     for (Tracked* tracked : seated) slot.workers.push_back({tracked});
     Submission& job = slot.submission;
     job.gang = anchor_;
-    job.preempts = job.preempts && !has_victims;
-    job.displaces = !has_victims && !pods.front()->move;
+    const bool may_disturb = !has_victims && !pods.front()->move && lead_their_claims(pods);
+    job.preempts = job.preempts && may_disturb;
+    job.displaces = may_disturb;
     job.demand = anchor_ && !demand.closeness.require
                      ? engine_.placer_.enrol_joining(demand, *anchor_)
                      : engine_.enrol(demand, job);

@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "berth/kube/objects/claim_patches.hpp"
+#include "berth/kube/objects/claim_protobuf.hpp"
 #include "berth/kube/serve/wall_clock.hpp"
 #include "berth/model/input_error.hpp"
 
@@ -56,7 +57,7 @@ bool ClaimWriter::is_written(const TrackedClaim& claim, const Tracked& user) {
          !writing.doubtful_until && !writing.overtaken_until && !claim.assumed;
 }
 
-std::optional<Request> ClaimWriter::next_write(const TrackedClaim& claim) const {
+std::optional<ClaimWriter::Write> ClaimWriter::next_write(const TrackedClaim& claim) const {
   if (!claim.seen) return std::nullopt;
   const ResourceClaim& seen = *claim.seen;
   const std::string& version = seen.meta.version;
@@ -70,12 +71,16 @@ std::optional<Request> ClaimWriter::next_write(const TrackedClaim& claim) const 
   };
   const std::vector<ClaimUser> users = rightful_users(claim, seen);
   if (users == seen.consumers || claim.allocation() == nullptr) return std::nullopt;
-  if (users.empty()) return write("/status", deallocation_patch(version));
+  if (users.empty()) return Write{write("/status", deallocation_patch(version))};
   if (!has_finalizer(seen) && !seen.meta.terminating) {
-    return write("", finalizer_patch(version, seen.finalizers));
+    return Write{write("", finalizer_patch(version, seen.finalizers)),
+                 [version](std::string_view read) { return with_finalizer(read, version); }};
   }
-  return write("/status",
-               reservation_patch(version, users, seen.allocation ? nullptr : claim.allocation()));
+  if (!seen.allocation)
+    return Write{write("/status", reservation_patch(version, users, claim.allocation()))};
+  return Write{
+      write("/status", reservation_patch(version, users, nullptr)),
+      [version, users](std::string_view read) { return with_users(read, version, users); }};
 }
 
 void ClaimWriter::reconcile(const std::string& key) {
@@ -93,49 +98,41 @@ void ClaimWriter::reconcile(const std::string& key) {
   }
   if (std::ranges::none_of(claim->users, &Tracked::awaits_claims)) writing.fault.clear();
 
-  std::optional<Request> request = next_write(*claim);
-  const bool must_wait = writing.overtaken_until || (request && now < writing.rests_until);
+  const std::optional<Write> write = next_write(*claim);
+  const bool must_wait = writing.overtaken_until || (write && now < writing.rests_until);
   if (must_wait || writing.doubtful_until) look_again(*claim);
   if (must_wait) return;
-  if (request) {
+  if (write) {
     writing.is_under_way = true;
     ++under_way_;
-    send(*claim, *std::move(request));
+    send(*claim, *write);
   } else if (!writing.doubtful_until) {
     tracker_.drop_unused_plan(*claim);
   }
 }
 
-void ClaimWriter::send(TrackedClaim& claim, Request request) {
-  const bool patches_metadata = !request.is_protobuf && !request.path.ends_with("/status");
-  const std::string path = request.path;
-  outlet_.client().send(std::move(request),
-                        [this, &claim, patches_metadata, path](const Reply& reply) {
-                          if (patches_metadata && reply.status == http::kInvalid) {
-                            add_finalizer_in_protobuf(claim, path, reply);
-                          } else {
-                            finish_write(claim, reply);
-                          }
-                        });
+void ClaimWriter::send(TrackedClaim& claim, const Write& write) {
+  outlet_.client().send(write.request, [this, &claim, write](const Reply& reply) {
+    reply.status == http::kInvalid&& write.edit ? resend_in_protobuf(claim, write, reply)
+                                                : finish_write(claim, reply);
+  });
 }
 
-/// See `with_finalizer`.
-void ClaimWriter::add_finalizer_in_protobuf(TrackedClaim& claim, const std::string& path,
-                                            const Reply& refusal) {
-  outlet_.client().send(
-      {.path = path, .is_protobuf = true}, [this, &claim, path, refusal](const Reply& reply) {
-        std::optional<std::string> body = with_finalizer(reply.body, claim.writing.version);
-        if (!reply.is_done() || !body) {
-          finish_write(claim, reply.is_done() ? refusal : reply);
-          return;
-        }
-        send(claim, {.lane = Lane::kBind,
-                     .method = Method::kPut,
-                     .path = path,
-                     .body = *std::move(body),
-                     .timeout = settings_.bind_timeout,
-                     .is_protobuf = true});
-      });
+void ClaimWriter::resend_in_protobuf(TrackedClaim& claim, const Write& write,
+                                     const Reply& refusal) {
+  const auto answered = [this, &claim, write, refusal](const Reply& reply) {
+    std::optional<std::string> body = reply.is_done() ? write.edit(reply.body) : std::nullopt;
+    if (!body) {
+      finish_write(claim, reply.is_done() ? refusal : reply);
+      return;
+    }
+    Request request = write.request;
+    request.method = Method::kPut;
+    request.body = *std::move(body);
+    request.is_protobuf = true;
+    send(claim, {std::move(request)});
+  };
+  outlet_.client().send({.path = write.request.path, .is_protobuf = true}, answered);
 }
 
 void ClaimWriter::finish_write(TrackedClaim& claim, const Reply& reply) {

@@ -39,10 +39,15 @@ class ClaimWriter {
   static bool is_written(const TrackedClaim& claim, const Tracked& user);
 
  private:
-  std::optional<Request> next_write(const TrackedClaim& claim) const;
-  void send(TrackedClaim& claim, Request request);
-  void add_finalizer_in_protobuf(TrackedClaim& claim, const std::string& path,
-                                 const Reply& refusal);
+  struct Write {
+    Request request{};
+    /// If it can be made in protobuf too, makes that body from the claim. See claim_protobuf.hpp.
+    std::function<std::optional<std::string>(std::string_view)> edit{};
+  };
+
+  std::optional<Write> next_write(const TrackedClaim& claim) const;
+  void send(TrackedClaim& claim, const Write& write);
+  void resend_in_protobuf(TrackedClaim& claim, const Write& write, const Reply& refusal);
   void finish_write(TrackedClaim& claim, const Reply& reply);
   void take_answer(TrackedClaim& claim, const Reply& reply);
   void look_again(const TrackedClaim& claim);

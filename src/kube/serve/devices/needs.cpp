@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <utility>
 
 #include <absl/container/flat_hash_set.h>
 #include <fmt/format.h>
@@ -62,28 +63,40 @@ class NeedCompiler {
   }
 
  private:
-  /// `take(device)` gives what is taken of a device that will do.
-  template <class Take>
-  DeviceChoice choose(std::optional<std::int64_t> count, const Take& take) {
+  /// `take(device)` gives what would be taken of a device that `suits`, if that is not too much. It
+  /// is asked once for each model.
+  template <class Suits, class Take>
+  DeviceChoice choose(std::optional<std::int64_t> count, const Suits& suits, const Take& take) {
     DeviceTable candidates(stock_.items().size());
     Numbering<Portion> portions;
+    std::optional<std::uint32_t> model;
+    std::uint32_t place = 0;
     for (const DeviceId id : stock_.items().ids()) {
       const Stock::Item& item = stock_.items()[id];
-      if (item.node && !stock_.shelves()[*item.node].is_in_pool) continue;
-      const std::optional<Portion> portion = take(id);
-      if (!portion) continue;
-      need_.may_be_local |= item.node.has_value();
-      if (item.problem.empty()) {
-        candidates[index_of(id)] = portions.of(*portion);
-        continue;
+      if ((item.node && !stock_.shelves()[*item.node].is_in_pool) || !suits(id)) continue;
+      if (std::exchange(model, item.model) != item.model) {
+        const std::optional<Portion> portion = take(id);
+        place = portion ? portions.of(*portion) : 0;
       }
-      unusable_ = item.problem;
+      if (place == 0) continue;
+      note_candidate(item, portions.values[place - 1]);
+      candidates[index_of(id)] = item.problem.empty() ? place : 0;
       // All of a node's devices cannot be had if one of them cannot.
-      if (!count) spoilers_.insert(id);
+      if (!item.problem.empty() && !count) spoilers_.insert(id);
     }
+    may_be_many_ |= !count || (devices_ += std::min<std::int64_t>(*count, kMaxGpusPerNode)) >
+                                  static_cast<std::int64_t>(kMostResults);
     const auto most = std::int64_t{kMaxGpusPerNode} + 1;
     return {berth::Shared(std::move(candidates)), std::move(portions.values),
             count ? std::optional(static_cast<int>(std::min(*count, most))) : std::nullopt};
+  }
+
+  void note_candidate(const Stock::Item& item, const Portion& portion) {
+    if (!item.problem.empty()) unusable_ = item.problem;
+    if (!item.device) return;
+    need_.claims_gpus |= item.is_gpu && portion.kind != Portion::Kind::kNothing;
+    need_.may_be_local |= item.node.has_value();
+    need_.may_be_bounded |= item.device->reach != Reach{};
   }
 
   /// `value(item)` gives something that can be compared, or nothing.
@@ -101,9 +114,12 @@ class NeedCompiler {
   void add_hami(const HamiRequest& request) {
     for (const HamiItem& item : items_of(request)) {
       const std::int64_t gpus = request.containers[item.containers.front()].gpus;
-      DeviceChoice choice = choose(gpus, [&](DeviceId id) -> std::optional<Portion> {
+      const auto suits = [&](DeviceId id) {
         const HamiGpu* const gpu = stock_.items()[id].hami;
-        if (!gpu || !request.accepts(*gpu)) return std::nullopt;
+        return gpu != nullptr && request.accepts(*gpu);
+      };
+      DeviceChoice choice = choose(gpus, suits, [&](DeviceId id) -> std::optional<Portion> {
+        const HamiGpu* const gpu = stock_.items()[id].hami;
         const HamiShare share = item.share_of(*gpu, request);
         if (share.memory_mib > gpu->memory_mib || share.cores > gpu->cores) return std::nullopt;
         memories_.insert(share.memory_mib * kMebibyte);
@@ -138,13 +154,14 @@ class NeedCompiler {
 
   DeviceChoice choice_for(const DeviceOption& option) {
     const std::vector<Screen*> screens = screens_for(option);
-    return choose(option.count, [&](DeviceId id) -> std::optional<Portion> {
+    const auto suits = [&](DeviceId id) {
+      return stock_.items()[id].device != nullptr && need_.problem.empty() && passes(id, screens);
+    };
+    return choose(option.count, suits, [&](DeviceId id) -> std::optional<Portion> {
       const Stock::Item& item = stock_.items()[id];
-      if (!item.device || !need_.problem.empty() || !passes(id, screens)) return std::nullopt;
       const std::optional<Portions> consumed = consumption(*item.device, option.capacity);
       if (!consumed) return std::nullopt;
       if (option.admin_access) return Portion{Portion::Kind::kNothing};
-      need_.claims_gpus |= item.is_gpu;
       memories_.insert(memory_in(*consumed));
       return stock_.portion_of(id, *consumed);
     });
@@ -207,6 +224,7 @@ class NeedCompiler {
     if (std::ranges::any_of(devices, [&](DeviceId id) { return spoilers_.contains(id); })) {
       return false;
     }
+    if (!may_be_many_) return can_match(order_, {cluster_, devices});
     const std::optional<Grants> grants = match_devices(order_, {cluster_, devices});
     return grants && std::ranges::all_of(claims_, [&](const auto& items) {
              const auto is_its = [&](const Grant& grant) {
@@ -229,6 +247,9 @@ class NeedCompiler {
   absl::flat_hash_map<DeviceId, const Screen*> failures_;
   absl::flat_hash_set<DeviceId> spoilers_;
   std::string_view unusable_;
+  /// Of all its choices together, and whether one claim might so have more than it may.
+  std::int64_t devices_ = 0;
+  bool may_be_many_ = false;
 };
 
 }  // namespace

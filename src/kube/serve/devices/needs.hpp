@@ -46,9 +46,10 @@ struct DeviceNeed {
   Bytes gpu_memory{};
   /// Any so many whole GPUs of any of its nodes will do, so the engine need not see the order.
   bool is_plain = false;
-  /// Whether a claim of it may be given a GPU, and a device of one node alone.
+  /// Whether a claim of it may be given a GPU; a device of one node alone; one that not all reach.
   bool claims_gpus = false;
   bool may_be_local = false;
+  bool may_be_bounded = false;
   /// Those that could fill the order if they were idle.
   berth::Shared<NodeSet> nodes{};
   /// Why the others could not. It follows "the node".

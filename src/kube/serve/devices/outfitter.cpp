@@ -10,11 +10,21 @@
 namespace berth::kube {
 namespace {
 
-/// A need has a few bytes for each device, where a shape has about a kilobyte in all.
-constexpr std::size_t kDevicesPerShape = 200;
+/// A need takes room for each device. This lets needs have about four times the memory that shapes
+/// may.
+constexpr std::size_t kDevicesPerShape = 1000;
 
 bool lacks_allocation(const TrackedClaim* claim) {
   return claim != nullptr && claim->seen && claim->allocation() == nullptr;
+}
+
+/// Without what is only copied to its allocation, in which claims often differ.
+ClaimSpec without_copies(ClaimSpec spec) {
+  spec.configs.clear();
+  for (DeviceRequest& request : spec.requests) {
+    for (DeviceOption& option : request.options) option.tolerations.clear();
+  }
+  return spec;
 }
 
 Verdict awaiting_devices(std::string why) {
@@ -51,6 +61,18 @@ std::vector<TrackedClaim*> claims_to_fill(const Tracked& tracked, const Bearers&
   return claims;
 }
 
+bool lead_their_claims(std::span<Tracked* const> pods) {
+  const auto standing = [](const Tracked* user) {
+    return std::pair(user->waits(), user->pod.terms->priority);
+  };
+  const auto is_led = [&](const TrackedClaim* claim) {
+    return !lacks_allocation(claim) || claim->users.size() == 1 ||
+           std::ranges::count(pods, *std::ranges::max_element(claim->users, {}, standing)) > 0;
+  };
+  return std::ranges::all_of(
+      pods, [&](const Tracked* it) { return std::ranges::all_of(it->claims, is_led); });
+}
+
 std::size_t unfilled_claims(std::span<Tracked* const> pods) {
   std::size_t count = 0;
   for (const Tracked* tracked : pods)
@@ -81,6 +103,12 @@ std::optional<Verdict> Outfitter::hold_by(const Tracked& tracked, std::size_t pl
   }
   if (claim->assumed && std::ranges::none_of(claim->users, &Tracked::takes_room)) {
     return awaiting("may yet be given the devices of a start that failed");
+  }
+  // Or a victim's replacement would keep the very devices that were to be freed.
+  const auto is_evicted = [](const Tracked* user) { return user->takes_room() && user->is_doomed; };
+  if (std::ranges::any_of(claim->users, is_evicted) &&
+      std::ranges::none_of(claim->users, &Tracked::stays)) {
+    return awaiting("is being taken from a pod that was evicted");
   }
   return std::nullopt;
 }
@@ -127,9 +155,16 @@ std::optional<DeviceAsk> Outfitter::ask_anew(const Tracked& tracked) const {
 }
 
 const DeviceNeed& Outfitter::need_of(const DeviceAsk& ask) {
-  const auto [place, is_new] = needs_.try_emplace(ask);
+  DeviceAsk bare = ask;
+  for (Shared<ClaimSpec>& spec : bare.claims) {
+    Shared<ClaimSpec>& known = bare_specs_[spec];
+    if (!known) known = specs_.share(without_copies(*spec));
+    spec = known;
+  }
+  const auto [place, is_new] = needs_.try_emplace(std::move(bare));
   if (is_new) {
-    place->second = compile_need(ask, terrain_.stock(), terrain_.cluster(), mirror_, screens_);
+    place->second =
+        compile_need(place->first, terrain_.stock(), terrain_.cluster(), mirror_, screens_);
   }
   return place->second;
 }
@@ -148,7 +183,7 @@ berth::Shared<NodeSet> Outfitter::reach_of(const Allocation& allocation) {
 
 std::size_t Outfitter::size() const {
   const std::size_t devices = terrain_.stock().items().size();
-  return needs_.size() * (1 + devices / kDevicesPerShape) + reaches_.size();
+  return needs_.size() * (1 + devices / kDevicesPerShape) + bare_specs_.size() + reaches_.size();
 }
 
 /// Without the devices of nodes outside the pool, which berth hands to nobody.

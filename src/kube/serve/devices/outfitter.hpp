@@ -20,6 +20,10 @@ Bearers bearers_among(std::span<Tracked* const> pods);
 /// The claims that the pod is to be given devices for, in the order of its ask.
 std::vector<TrackedClaim*> claims_to_fill(const Tracked& tracked, const Bearers& bearers);
 
+/// Whether they have the foremost waiting user of each claim that they are to fill. No other job
+/// may disturb pods for such a claim, which needs room only once.
+bool lead_their_claims(std::span<Tracked* const> pods);
+
 /// How many of their claims have no devices yet, counted once for each pod.
 std::size_t unfilled_claims(std::span<Tracked* const> pods);
 
@@ -58,6 +62,8 @@ class Outfitter {
   const Mirror& mirror_;
   const Settings& settings_;
   Screens screens_;
+  Pool<ClaimSpec> specs_;
+  absl::flat_hash_map<Shared<ClaimSpec>, Shared<ClaimSpec>> bare_specs_;
   absl::node_hash_map<DeviceAsk, DeviceNeed> needs_;
   std::map<NodeSelector, berth::Shared<NodeSet>> reaches_;
 };

@@ -87,6 +87,7 @@ Stock::Stock(const Mirror& mirror, const Settings& settings) {
     if (node->hami && settings.gpu_resource == kNvidiaGpu) add_hami(id);
   }
   add_slices(mirror);
+  number_models();
   for (const NodeId id : shelves_.ids()) number_gpus(id, settings);
 }
 
@@ -148,6 +149,23 @@ void Stock::add_device(const std::shared_ptr<const ResourceSlice>& slice, const 
   }
 }
 
+/// Those that are alike come together, and to tell more apart only costs time.
+void Stock::number_models() {
+  const auto are_alike = [](const Item& a, const Item& b) {
+    if (a.hami != nullptr && b.hami != nullptr) {
+      return a.hami->memory_mib == b.hami->memory_mib && a.hami->cores == b.hami->cores;
+    }
+    return a.device != nullptr && b.device != nullptr &&
+           a.device->is_shareable == b.device->is_shareable &&
+           a.device->capacities == b.device->capacities;
+  };
+  const Item* last = nullptr;
+  for (Item& item : items_) {
+    if (last) item.model = last->model + (are_alike(*last, item) ? 0 : 1);
+    last = &item;
+  }
+}
+
 void Stock::number_gpus(NodeId id, const Settings& settings) {
   Shelf& shelf = shelves_[id];
   if (!shelf.is_in_pool) return;
@@ -167,14 +185,15 @@ void Stock::number_gpus(NodeId id, const Settings& settings) {
   }
   if (shelf.source == Shelf::Source::kHami) return;
   const std::int64_t offered = shelf.node->allocatable.of(settings.gpu_resource);
+  const auto is_gpu = [&](DeviceId device) { return items_[device].is_gpu; };
+  shelf.is_double_offer = offered > 0 && std::ranges::any_of(shelf.devices, is_gpu);
+  has_double_offers_ |= shelf.is_double_offer;
   if (shelf.gpus == 0) {
     shelf.gpus = static_cast<int>(std::min<std::int64_t>(offered, kMaxGpusPerNode));
     return;
   }
   shelf.source = Shelf::Source::kClaims;
   shelf.serves_resource = offered >= shelf.gpus;
-  shelf.is_double_offer = offered > 0;
-  has_double_offers_ |= shelf.is_double_offer;
 }
 
 std::optional<NodeId> Stock::find_node(std::string_view name) const {

@@ -30,6 +30,8 @@ class Stock {
     /// Why it may not be handed out, or empty. It follows "the device".
     std::string_view problem{};
     bool is_gpu = false;
+    /// Equal for devices of which any request takes the same.
+    std::uint32_t model = 0;
 
     /// Its UUID, or else its name.
     std::string_view label() const;
@@ -76,6 +78,7 @@ class Stock {
   void add_slices(const Mirror& mirror);
   void add_device(const std::shared_ptr<const ResourceSlice>& slice, const Device& device,
                   std::string_view problem);
+  void number_models();
   void number_gpus(NodeId id, const Settings& settings);
 
   IdVector<DeviceId, Item> items_;

@@ -245,6 +245,26 @@ class Locks(Hami):
         for name in locks:
             self.plugin.await_served(name)
 
+    def test_a_lock_is_taken_over_if_its_pod_has_gone_to_another_node(self):
+        self.add(hami_node("n1", annotations=self.lock_for("moved-on")), hami_node("n2"),
+                 pod("moved-on", **on("n2")))
+        self.berth()
+        self.plugin.await_served("moved-on")
+        self.plugin.await_served(self.add(pod("next", **on("n1"))))
+
+    def test_a_lock_that_is_written_twice_in_one_second_can_still_be_removed(self):
+        """The second write changes nothing, so the node gets no new version. The nodes are locked
+        at moments apart, lest every second write fall in the next second."""
+        proxy = self.new_proxy()
+        self.berth(kubeconfig=proxy.kubeconfig)
+        for name in "n1", "n2":
+            proxy.on(f"^PATCH .*/nodes/{name}", lose_answer, times=1)
+            refusal = proxy.on(binds(name), answer(403), times=1)
+            self.add(hami_node(name), pod(name, **on(name)))
+            eventually(lambda: refusal.hits, "a bind")
+        for name in "n1", "n2":
+            self.plugin.await_served(name)
+
     def test_the_lock_of_a_pod_that_goes_before_it_is_served_holds_nobody_up(self):
         self.add(hami_node("n1"))
         self.berth()

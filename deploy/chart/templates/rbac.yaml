@@ -51,7 +51,11 @@ rules:
   # From Kubernetes 1.36, the last is checked when a status's allocation or reservation changes.
   - apiGroups: [resource.k8s.io]
     resources: [resourceclaims, resourceclaims/status, resourceclaims/binding]
-    verbs: [patch]
+    verbs: [patch, update]
+  # For a claim that can be written only in protobuf, and so must be read and put.
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceclaims]
+    verbs: [get]
   - apiGroups: [events.k8s.io]
     resources: [events]
     verbs: [create]

@@ -76,6 +76,12 @@ void read_object(const Json& json, Node& node) {
   // The annotation outlives the plugin, but the kubelet stops offering its slots.
   if (node.hami && node.allocatable.of(kNvidiaGpu) == 0) {
     for (HamiGpu& gpu : node.hami->gpus) gpu.is_usable = false;
+  } else if (node.hami && !node.hami->gpus.empty()) {
+    // Another plugin has taken its place if it is GPUs that are offered.
+    const std::int64_t offered = node.allocatable.of(kNvidiaGpu);
+    const std::int64_t slots = node.hami->gpus.front().slots;
+    if (offered <= std::ssize(node.hami->gpus) && slots > 1 && offered % slots != 0)
+      node.hami.reset();
   }
 }
 

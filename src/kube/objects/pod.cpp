@@ -270,7 +270,7 @@ class PodReader {
 
     pod_.hami =
         pools.hami.share(read_hami_request(std::move(containers), marks_.annotations, pod_.meta));
-    if (is_bound) {
+    if (is_bound && !pod_.hami->containers.empty()) {
       pod_.hami_shares =
           read_hami_shares(marks_.annotations, *pod_.hami, pod_.phase == Pod::Phase::kRunning);
     }

@@ -243,6 +243,8 @@ void Engine::start(JobId id, Orders& orders) {
       gang && slot.kind == Slot::Kind::kMend) {
     auto& workers = slots_[*gang].workers;
     workers.insert(workers.end(), slot.workers.begin(), slot.workers.end());
+    // Its workers are no longer in the order of its demand.
+    slots_[*gang].is_mobile = false;
     const Unit& unit = *slot.unit;
     close(id);
     mind_budgets(unit);

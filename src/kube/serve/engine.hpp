@@ -136,6 +136,7 @@ class Engine {
   void drop_nominees(const Unit& unit);
   JobId seat(Unit& unit, Slot::Kind kind, std::span<Tracked* const> pods,
              const Muster* muster = nullptr, std::optional<JobId> gang = {});
+  std::optional<QueueId> debtor_of(const Tracked& tracked);
   Grants grants_for(const Tracked& tracked, NodeId node, Slot::Kind kind);
   bool has_just(const Seat& seat, Grants grants) const;
   void invent_gpus(const Slot& slot, Placement& placement);

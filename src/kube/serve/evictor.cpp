@@ -13,6 +13,14 @@ constexpr int kFewRounds = 3;
 constexpr int kManyRounds = 80;
 constexpr Backoff kPausesBetweenEvictions(std::chrono::milliseconds(500), std::chrono::seconds(10));
 
+/// A move that has had to wait for its budget may have lost its reason. A gang's goes on.
+bool is_needless(const Eviction& eviction, const Tracked& tracked, Tracker& tracker) {
+  if (eviction.purpose != Eviction::Purpose::kMove || tracked.unit->pods.size() > 1) return false;
+  const Tracked* const heir = tracker.find(eviction.heir);
+  return !tracked.pod.membership->movable ||
+         (!eviction.heir.empty() && (heir == nullptr || !heir->waits()));
+}
+
 }  // namespace
 
 void Evictor::begin(Eviction eviction) {
@@ -32,8 +40,13 @@ void Evictor::abandon() {
 
 void Evictor::send_round(Drive& drive, Rounds& rounds) {
   std::erase_if(drive.eviction.pods, [&](const std::string& uid) {
-    const Tracked* const tracked = tracker_.find(uid);
+    Tracked* const tracked = tracker_.find(uid);
     if (!tracked || tracked->pod.meta.terminating) return true;
+    if (rounds.count() > 1 && is_needless(drive.eviction, *tracked, tracker_)) {
+      tracked->is_doomed = false;
+      tracker_.touch(*tracked->unit);
+      return true;
+    }
     if (drive.is_abandoned) return false;
     rounds.sent();
     outlet_.client().send(eviction_request(tracked->pod.meta),

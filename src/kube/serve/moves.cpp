@@ -17,7 +17,12 @@ namespace {
 constexpr Time kPatienceForReplacement = std::chrono::minutes(2);
 
 bool could_replace(const Pod& pod, const Pod& model) {
-  return pod.terms->controller.uid == model.terms->controller.uid && pod.request == model.request &&
+  const Controller& its = pod.terms->controller;
+  const Controller& old = model.terms->controller;
+  // A JobSet makes its Jobs again, under their old names.
+  const bool is_namesake = !its.name.empty() && pod.meta.ns == model.meta.ns &&
+                           its.kind == old.kind && its.name == old.name;
+  return (its.uid == old.uid || is_namesake) && pod.request == model.request &&
          pod.hami == model.hami && pod.membership->task == model.membership->task &&
          pod.rank == model.rank;
 }
@@ -31,8 +36,8 @@ bool Engine::could_move(std::span<Tracked* const> pods, const Muster& muster) {
            // One that waits with devices already is held to their node.
            const bool is_held = tracked->wants_node() &&
                                 unfilled_claims(std::span(&tracked, 1)) != tracked->claims.size();
-           return tracked->pod.membership->movable && !tracked->is_leaving() && !is_held &&
-                  translator_.moving(*tracked) != nullptr;
+           return tracked->pod.membership->movable && !tracked->is_leaving() &&
+                  !tracked->is_starting && !is_held && translator_.moving(*tracked) != nullptr;
          });
 }
 
@@ -49,6 +54,7 @@ void Engine::move(const Plans& plans, Orders& orders) {
     if (claimant != token_) {
       nominate(claimant);
       claimants.push_back(claimant);
+      order.heir = slots_[claimant].workers.front().tracked->pod.meta.uid;
       order.why = "moved to make room for the pod " +
                   name_to_tell(slots_[claimant].workers.front().tracked->pod, all);
     }
@@ -80,12 +86,14 @@ void Engine::move(const Plans& plans, Orders& orders) {
 void Engine::stand_in_for(JobId mover) {
   const auto move = tracker_.moves().emplace_back(std::make_shared<Move>());
   move->began = wall_time();
+  move->queue = terrain_.queues()[slots_[mover].submission.queue].name;
   const Placement& seats = placer_.promised(mover);
   const Pods pods = slots_[mover].pods();
   for (std::size_t rank = 0; rank < std::min(seats.size(), pods.size()); ++rank) {
     Tracked& stand_in =
         tracker_.put_stand_in(*pods[rank], terrain_.cluster()[seats[rank].node].name);
     stand_in.inherited = translator_.outfitter().ask_anew(*pods[rank]).value_or(DeviceAsk{}).claims;
+    stand_in.move = move;
     move->movers.push_back(pods[rank]->pod.meta.uid);
     move->stand_ins.push_back(stand_in.pod.meta.uid);
   }
@@ -95,8 +103,10 @@ void Engine::stand_in_for(JobId mover) {
 void Engine::follow_moves(std::span<Unit* const> units) {
   std::vector<std::shared_ptr<Move>>& moves = tracker_.moves();
   for (auto unit = units.begin(); unit != units.end() && !moves.empty(); ++unit) {
-    for (Tracked* tracked : (*unit)->pods) {
-      if (tracked->waits() && !tracked->moved_at) take_over(*tracked);
+    if (std::ranges::none_of((*unit)->pods, &Tracked::waits)) continue;
+    const Muster muster(**unit, translator_);
+    for (Tracked* tracked : muster.ready()) {
+      if (!tracked->moved_at) take_over(*tracked);
     }
   }
   std::erase_if(moves, [&](const std::shared_ptr<Move>& move) { return !follow(*move); });
@@ -117,7 +127,7 @@ void Engine::take_over(Tracked& tracked) {
       return could_replace(tracked.pod, tracker_.find(uid)->pod);
     });
     if (place == move->stand_ins.end() || tracked.seen_at < move->began) continue;
-    if (tracked.pod.hold() || translator_.outfitter().hold(tracked)) return;
+
     tracked.move = move;
     tracked.nominee = tracker_.find(*place)->nominee;
     tracked.moved_at = tracked.nominated_at = wall_time();
@@ -151,7 +161,10 @@ bool Engine::follow(Move& move) {
 /// For a replacement: whether the pod before it, a fellow of its gang, or the pods in its way, have
 /// yet to go or to come.
 bool Engine::awaits_move(const Tracked& tracked) const {
-  const auto makes_way = [](const Tracked* it) { return it->is_doomed && will_soon_go(it); };
+  const auto makes_way = [](const Tracked* it) {  // One whose eviction waits for its budget may be
+                                                  // waiting for this very pod.
+    return it->is_doomed && (it->pod.meta.terminating || it->lingers_until) && will_soon_go(it);
+  };
   return !tracked.move->left || !tracked.move->stand_ins.empty() ||
          std::ranges::any_of(tracker_.on_node(tracked.nominee), makes_way);
 }

@@ -29,6 +29,8 @@ struct Eviction {
   /// For their owner.
   std::string why{};
   Purpose purpose{};
+  /// Of a move: a pod of the job that it is for, if there is one.
+  std::string heir{};
 };
 
 /// A pod that is to be given the condition `kGangStarted`.

@@ -234,7 +234,16 @@ void Engine::observe_claim(const std::string& key) {
   }
 }
 
-/// `muster` is null for a job that is in no queue.
+/// The queue that keeps quota for a nominee: for the job that others move for, and for a moved
+/// pod's stand-in or replacement once the pod itself has gone.
+std::optional<QueueId> Engine::debtor_of(const Tracked& tracked) {
+  if (tracked.move)
+    return tracked.move->left ? std::optional(terrain_.queue(tracked.move->queue)) : std::nullopt;
+  if (!tracked.is_ours || tracker_.moves().empty()) return std::nullopt;
+  return Muster(*tracked.unit, translator_).queue_of(tracked);
+}
+
+/// `muster` is null for a nominee, and for another scheduler's pod.
 JobId Engine::seat(Unit& unit, Slot::Kind kind, std::span<Tracked* const> pods,
                    const Muster* muster, std::optional<JobId> gang) {
   Slot slot{&unit, kind, Slot::State::kRunning};
@@ -262,6 +271,9 @@ JobId Engine::seat(Unit& unit, Slot::Kind kind, std::span<Tracked* const> pods,
   }
   Submission job = muster ? muster->submission(pods) : Submission{};
   job.gang = gang;
+  const std::optional<QueueId> debtor =
+      kind == Slot::Kind::kNominee ? debtor_of(*pods.front()) : std::nullopt;
+  if (debtor) job = {.queue = *debtor, .movable = false, .preemptible = false};
   job.demand = enrol(formation.demand);
   slot.submission = job;
 
@@ -270,6 +282,8 @@ JobId Engine::seat(Unit& unit, Slot::Kind kind, std::span<Tracked* const> pods,
   placer_.observe(id, job.demand, std::move(placement));
   if (muster) {
     scheduler_.adopt(id, job, start_time_of(std::ranges::max(pods, {}, start_time_of)));
+  } else if (debtor) {
+    scheduler_.adopt(id, job, wall_time());
   } else {
     scheduler_.host(id, job.demand);
   }

@@ -163,6 +163,9 @@ class Server {
       vitals_.set_leading(true);
       live::log(live::Level::kInfo, "leading", {{"identity", settings_.identity}});
     }
+    // A leader that crashed would otherwise give back what it had spent of the budget for moves.
+    if (next_save_ && !tracker_.moves().empty())
+      next_save_ = std::min(*next_save_, wall_time() + 1s);
     if (next_save_.value_or(Time::max()) <= wall_time()) save();
     return sooner(sooner(dispatcher_.alarm(), next_save_), sample_trial());
   }

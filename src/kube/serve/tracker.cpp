@@ -127,6 +127,11 @@ void Tracker::begin_term() {
   for (auto& [uid, tracked] : pods_) {
     tracked.told = {};
     if (tracked.is_followed) continue;
+    // The last leader may have been emptying its node.
+    if (settings_.defrag.enabled && tracked.pod.membership->movable &&
+        tracked.pod.meta.terminating) {
+      moves_.push_back(std::make_shared<Move>(Move{.movers = {uid}}));
+    }
     tracked.nominee = tracked.pod.nominated_node;
     tracked.nominated_at = wall_time();
   }

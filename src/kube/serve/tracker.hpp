@@ -35,6 +35,7 @@ struct Handover {
 struct Move {
   std::vector<std::string> movers{};
   std::vector<std::string> stand_ins{};
+  std::string queue{};
   Time began{};
   /// When the last mover was found to have gone.
   std::optional<Time> left{};
@@ -62,7 +63,7 @@ struct Tracked {
   /// It has ended, but takes its room until its claims have been freed, or until then.
   std::optional<Time> lingers_until{};
 
-  /// For a pod that is to take a moved one's place, on its `nominee`.
+  /// For a stand-in, or a pod that is to take a moved one's place, on its `nominee`.
   std::shared_ptr<const Move> move{};
   /// What a stand-in's claims would ask.
   std::vector<Shared<ClaimSpec>> inherited{};

@@ -199,6 +199,11 @@ std::int64_t Translator::gpus_asked(const Tracked& tracked) {
 /// GPUs that are held by name count in place of any that the pod asks for.
 void Translator::take_grants(const Grants& grants, berth::Request& request) const {
   if (grants.empty()) return;
+  // One of HAMi's that may not be used has no number, and stands for no other.
+  if (terrain_.stock().items()[grants.front().device].hami != nullptr) {
+    request.gpus = 0;
+    request.share = {};
+  }
   const Seat seat = seat_with(terrain_.cluster(), {}, {}, grants);
   if (seat.gpus.empty()) return;
   const auto is_whole = [&](std::uint16_t gpu) { return seat.share_of(gpu) >= kWholeGpu; };

@@ -36,6 +36,8 @@ std::string why_short(const Muster& muster) {
   return fmt::format("{}; of its pod {}: {}", why, tracked->pod.meta.name, verdict.message);
 }
 
+bool has_volumes(const Tracked* tracked) { return !tracked->pod.claims.empty(); }
+
 auto terms_of(const Submission& job) {
   return std::tie(job.demand, job.priority, job.queue, job.time_limit, job.gang);
 }
@@ -109,7 +111,9 @@ class Engine::Wisher {
               .submission = muster_.submission(pods),
               .opens_gang = is_minimum && (!has_part || unit_.unfinished_since),
               .is_confined = is_confined,
-              .is_mobile = !pods.front()->move && engine_.could_move(pods, muster_),
+              // Volumes that are yet to be bound may tie it to its node.
+              .is_mobile = !pods.front()->move && std::ranges::none_of(pods, has_volumes) &&
+                           engine_.could_move(pods, muster_),
               .unfilled = unfilled_claims(pods)};
     for (Tracked* tracked : seated) slot.workers.push_back({tracked});
     Submission& job = slot.submission;
@@ -163,19 +167,21 @@ std::vector<Engine::Wish> Engine::revise(Unit& unit, Orders& orders) {
 /// Also strikes out the wishes that are met already. Says whether it withdrew a job that had been
 /// promised room.
 bool Engine::withdraw_unwished(const Unit& unit, std::vector<Wish>& wishes) {
-  absl::flat_hash_map<const Tracked*, Slot*> wished;
-  for (Wish& wish : wishes) wished[wish.slot.workers.front().tracked] = &wish.slot;
+  absl::flat_hash_map<const Tracked*, Wish*> wished;
+  for (Wish& wish : wishes) wished[wish.slot.workers.front().tracked] = &wish;
   bool broke_promise = false;
   for (const JobId id : jobs_of(unit)) {
     Slot& slot = slots_[id];
     if (slot.state != Slot::State::kWaiting) continue;
-    Slot* const wish = wished[slot.workers.front().tracked];
+    Wish* const whole = wished[slot.workers.front().tracked];
+    Slot* const wish = whole ? &whole->slot : nullptr;
     if (wish != nullptr && wish->kind == slot.kind && wish->pods() == slot.pods() &&
         terms_of(wish->submission) == terms_of(slot.submission)) {
       slot.opens_gang = wish->opens_gang;
       slot.unfilled = wish->unfilled;
       slot.is_mobile = wish->is_mobile;
       wish->workers.clear();
+      if (whole->is_urgent) scheduler_.hurry(id);
     } else {
       broke_promise |= !placer_.promised(id).empty();
       close(id);

@@ -95,6 +95,11 @@ std::optional<Grants> grants_regardless(const Ledger& ledger, NodeId node,
                                         const DeviceOrder& order) {
   const Cluster& cluster = ledger.catalog().cluster();
   std::vector<DeviceId> devices = cluster[node].devices;
+  // The fullest first, lest a share spoil the GPU that has just been emptied.
+  std::ranges::stable_sort(devices, {}, [&](DeviceId id) {
+    const std::optional<std::uint16_t> gpu = cluster.devices[id].gpu;
+    return gpu ? ledger.free_gpus(node)[*gpu] : Share{};
+  });
   if (auto grants = match_devices(order, {cluster, devices, &ledger.inventory()})) return grants;
   std::ranges::stable_sort(devices, {}, [&](DeviceId id) { return ledger.inventory().users(id); });
   return match_devices(order, {cluster, devices});

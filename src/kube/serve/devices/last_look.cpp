@@ -72,16 +72,26 @@ bool has_room_under_hami(const HamiShare& share, const HamiNode& node,
                          std::span<Tracked* const> pods) {
   const auto gpu = std::ranges::find(node.gpus, share.uuid, &HamiGpu::uuid);
   if (gpu == node.gpus.end() || !gpu->is_usable) return false;
-  std::int64_t memory = 0;
+  HamiShare all;
+  std::int64_t users = 0;
+  bool has_sole_user = false;
   for (const Tracked* tracked : pods) {
-    // An init container may have a GPU that another container has later.
-    std::int64_t its = 0;
+    HamiShare its;
+    bool uses_it = false;
     for (const HamiShare& one : tracked->hami_shares()) {
-      if (one.uuid == share.uuid) its += one.memory_mib;
+      if (one.uuid != share.uuid) continue;
+      uses_it = true;
+      its.memory_mib += one.memory_mib;
+      its.cores += one.cores;
+      has_sole_user |= is_exclusive(one, *gpu);
     }
-    memory += std::min(its, gpu->memory_mib);
+    // An init container may have a GPU that another container has later.
+    all.memory_mib += std::min(its.memory_mib, gpu->memory_mib);
+    all.cores += std::min(its.cores, gpu->cores);
+    users += uses_it ? 1 : 0;
   }
-  return memory <= gpu->memory_mib;
+  return all.memory_mib <= gpu->memory_mib && all.cores <= gpu->cores &&
+         users <= (has_sole_user ? 1 : gpu->slots);
 }
 
 }  // namespace

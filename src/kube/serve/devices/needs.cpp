@@ -58,7 +58,8 @@ class NeedCompiler {
     need_.order = berth::Shared(std::move(order_));
     need_.lack = ask.claims.empty() ? "has too few GPUs of HAMi's that suit the pod"
                                     : "has no devices that satisfy the pod's claims";
-    if (!unusable_.empty()) need_.lack += fmt::format(" (one that might {})", unusable_);
+    if (!unusable_.empty())
+      need_.lack += fmt::format(" (somewhere, a device that would suit {})", unusable_);
     return std::move(need_);
   }
 

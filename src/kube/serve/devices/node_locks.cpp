@@ -104,18 +104,19 @@ bool NodeLocks::is_free(const std::string& node, Line& line, const std::optional
            (*holder)->pod.phase != Pod::Phase::kPending;
   }
   if (holder == there.end() && !lock->pod.empty() && wall_time() >= line.next_inquiry) {
-    inquire(line, *lock);
+    inquire(node, line, *lock);
   }
   return false;
 }
 
 /// The watch may have yet to show a pod that another scheduler is binding, so the server is asked.
-void NodeLocks::inquire(Line& line, const HamiLock& lock) {
+void NodeLocks::inquire(const std::string& node, Line& line, const HamiLock& lock) {
   line.is_under_way = true;
   line.next_inquiry = wall_time() + kPauseBetweenInquiries;
-  const auto is_lost = [this](const Pod& pod) {
+  const auto is_lost = [this, node](const Pod& pod) {
     const Tracked* const tracked = tracker_.find(pod.meta.uid);
-    return pod.has_ended() || (pod.node.empty() && tracked != nullptr && tracked->waits());
+    if (!pod.node.empty()) return pod.has_ended() || pod.node != node;
+    return pod.has_ended() || (tracked != nullptr && tracked->is_ours && tracked->node() != node);
   };
   const auto answered = [this, &line, lock, is_lost](const Reply& reply) {
     line.is_under_way = false;
@@ -135,14 +136,17 @@ void NodeLocks::inquire(Line& line, const HamiLock& lock) {
 /// Without a waiter it takes the lock off.
 void NodeLocks::write(const std::string& node, Line& line, std::optional<Waiter> waiter) {
   line.is_under_way = true;
-  const std::string version = mirror_.locks.at(node).version;
+  const auto& [seen_version, seen_lock] = mirror_.locks.at(node);
+  const std::string version = seen_version;
   const std::string value =
       waiter ? describe(HamiLock{wall_time(), waiter->pod.ns, waiter->pod.name}) : "";
-  const auto answered = [this, node, &line, version, waiter](const Reply& reply) {
+  // A write that changes nothing makes no new version.
+  const bool is_news = !seen_lock || describe(*seen_lock) != value;
+  const auto answered = [this, node, &line, version, is_news, waiter](const Reply& reply) {
     line.is_under_way = false;
     line.dead.reset();
     if (reply.is_done() || is_overtaken(reply)) {
-      spent_[node] = version;
+      if (is_news || !reply.is_done()) spent_[node] = version;
     } else {
       outlet_.troubled(reply);
       line.rests_until = wall_time() + kPauseAfterLockFailure;

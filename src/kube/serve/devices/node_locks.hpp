@@ -57,7 +57,7 @@ class NodeLocks {
   void poll();
   void advance(const std::string& node, Line& line);
   bool is_free(const std::string& node, Line& line, const std::optional<HamiLock>& lock);
-  void inquire(Line& line, const HamiLock& lock);
+  void inquire(const std::string& node, Line& line, const HamiLock& lock);
   void write(const std::string& node, Line& line, std::optional<Waiter> waiter);
 
   Outlet& outlet_;

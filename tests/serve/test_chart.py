@@ -8,7 +8,7 @@ import unittest
 
 from chart import CHART, HelmError, Release, arguments, helm, only, pod_template, render
 from rig import PROGRAM, ROOT, Case, eventually, gang, main, node, pod, resource
-from rig.devices import CLASSES, claim, dra_node, uses
+from rig.devices import CLASSES, NVIDIA, claim, dra_node, opaque, uses
 from rig.hami import hami_node, share, start_plugin
 from rig.proxy import Proxy
 
@@ -27,9 +27,9 @@ EVERY_VALUE = {
     "podAnnotations": {"prometheus.io/scrape": "true"}}
 DRY_RUN = {"dryRun": True, "schedulerNames": ["*"]}
 
-# No request names it. Servers from 1.36 on check it beside a patch of a claim's status.
-IMPLIED = {("patch", "resource.k8s.io", "resourceclaims/status"):
-           ("patch", "resource.k8s.io", "resourceclaims/binding")}
+# No request names it. Servers from 1.36 on check it beside a write of a claim's status.
+IMPLIED = {(verb, "resource.k8s.io", "resourceclaims/status"):
+           (verb, "resource.k8s.io", "resourceclaims/binding") for verb in ("patch", "update")}
 
 
 def granted(things):
@@ -257,9 +257,17 @@ class Rights(Case):
 
     def start_pods_with_devices(self):
         plugin = start_plugin(self)
-        self.add(*CLASSES, *dra_node("dra"), hami_node("hami", 1), claim("gpu"),
-                 pod("claimant", **uses(claim("gpu"))), pod("sharer", resources=share(percent=50)))
+        # Its parameters are sent with spaces, so it is written in protobuf.
+        gpu = claim("gpu", config=[opaque({"a": 1})])
+        self.add(*CLASSES, *dra_node("dra"), hami_node("hami", 1), gpu,
+                 pod("claimant", **uses(gpu)), pod("sharer", resources=share(percent=50)))
         self.await_bound("claimant")
+        theirs = self.add(claim("theirs"))
+        result = {"request": "gpu", "driver": NVIDIA, "pool": "dra", "device": "gpu-7"}
+        devices = {"results": [result], "config": [opaque({"a": 1}, source="FromClaim")]}
+        self.api.put(self.path_of(theirs) + "/status",
+                     {**theirs, "status": {"allocation": {"devices": devices}}})
+        self.await_bound(self.add(pod("joiner", **uses(theirs))))
         plugin.await_served("sharer")
 
     def start_a_pod_with_volumes(self):

@@ -4,7 +4,7 @@ import json
 
 from features import Feature
 from rig import DeviceCase, eventually, main, pod, throughout
-from rig.devices import NETWORK, ask, claim, dra_node, template, uses
+from rig.devices import NETWORK, ask, claim, dra_node, first_of, template, uses
 from rig.fault_case import A_WHILE
 from rig.faults import WRITES
 
@@ -125,6 +125,36 @@ class Queued(Feature, DeviceCase):
         self.await_verdict(self.add(sized("extra", 1)), "Unschedulable")
         self.remove("p0")
         self.await_bound("extra")
+
+    def test_a_victims_replacement_does_not_keep_the_devices_of_its_named_claim(self):
+        ours = claim("ours", ask(count=8))
+        self.add_nodes(1)
+        self.preempting()
+        self.await_bound(self.add(ours, pod("victim", **uses(ours), **LOW)))
+        self.add(sized("urgent", 8, **HIGH))
+        eventually(self.leaving, "a victim")
+        self.await_verdict(self.add(pod("again", **uses(ours), **LOW)), "WaitingForDevices")
+        self.remove("victim")
+        self.await_bound("urgent")
+
+    def test_pods_that_share_a_claim_preempt_for_it_once(self):
+        ours = claim("ours", ask(count=8))
+        self.add_nodes(3)
+        self.preempting()
+        self.await_bound(*[self.add(sized(f"v{number}", 8, **LOW)) for number in range(3)])
+        self.add(ours, *[pod(f"u{number}", **uses(ours), **HIGH) for number in range(3)])
+        self.await_verdict("u2")
+        self.assertEqual(len(self.leaving()), 1)
+        self.remove(*self.leaving())
+        self.await_bound("u0", "u1", "u2")
+
+    def test_a_queue_is_charged_for_the_alternative_that_was_given(self):
+        either = template("either", first_of("gpus", ask("many", count=8), ask("one")))
+        self.add_nodes(1)
+        self.berth("--queues", self.queue_file("queues: [{name: team, cap: 8}, {name: default}]"))
+        self.await_bound(self.add(either, sized("other", 1)))
+        self.await_bound(self.add(pod("first", **uses(either), **TEAM)))
+        self.await_bound(self.add(sized("second", 1, **TEAM)))
 
     def test_a_dry_run_writes_nothing_and_packs_what_kube_scheduler_spreads(self):
         self.add_nodes(4)

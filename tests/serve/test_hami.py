@@ -49,6 +49,13 @@ class Hami(Feature):
 
 
 class Shares(Hami):
+    def test_shares_on_a_cordoned_gpu_take_no_other(self):
+        self.add(hami_node("n1", 2, annotations={"hami.io/device-cordon": "GPU-n1-0"}),
+                 pod("old", on="n1", resources=share(1000),
+                     annotations=given("n1", "GPU-n1-0,NVIDIA,1000,0:;")))
+        self.berth()
+        self.assertEqual(self.gpus_of(pod("whole")), [1])
+
     def test_a_share_is_what_was_asked_with_hamis_defaults_in_either_form_of_node(self):
         self.add(hami_node("new", 4), hami_node("old", 4, old=True))
         self.berth()

@@ -174,6 +174,29 @@ class Leave(Moves):
 
 
 class Room(Moves):
+    def test_a_late_replacement_keeps_its_quota(self):
+        team = {"annotations": {**MOVABLE, "berth/queue": "team"}}
+        self.add(node("n1"), node("n2"), node("n3", 4), foreign("fixed", "n2", 4),
+                 owned("old", on="n1", **team), pod("next", 4, **team))
+        self.serve("--queues", self.queue_file("queues: [{name: team, cap: 4}, {name: default}]"))
+        self.add(pod("large", 8))
+        self.await_evicted("old")
+        self.remove("old")
+        self.await_bound("large")
+        self.await_bound(self.add(owned("new", **team)))
+        self.await_verdict("next", "OverQuota")
+
+    def test_a_replacement_that_waits_for_a_volume_keeps_its_room(self):
+        self.add(node("n1"), node("n2"), foreign("fixed", "n2", 4), owned("old", on="n1"))
+        self.serve()
+        self.add(pod("large", 8))
+        self.await_evicted("old")
+        self.remove("old")
+        self.await_bound("large")
+        data = [{"name": "data", "persistentVolumeClaim": {"claimName": "not-made-yet"}}]
+        self.await_verdict(self.add(owned("new", volumes=data)), "WaitingForVolumes")
+        self.await_verdict(self.add(pod("newcomer", 4)))
+
     def test_room_is_held_for_both_until_the_old_pod_has_gone(self):
         web = self.add_halves()
         proxy = self.new_proxy()

@@ -10,7 +10,6 @@
 #include <rapidcheck.h>
 
 #include "berth/placement/node_placer.hpp"
-#include "berth/sim/preparation.hpp"
 #include "queueing/random_rules.hpp"
 #include "support/random_network.hpp"
 #include "support/random_terms.hpp"
@@ -35,7 +34,7 @@ class PlainDriver {
         scheduler(placer, rules),
         nodes(plain_nodes(cluster)) {
     scheduler.advance(now);
-    scheduler.keep_room_for(enrol_whole_nodes(placer, rules.defrag.free_nodes), JobId{0});
+    scheduler.keep_room_for(placer.enrol_whole_nodes(rules.defrag.free_nodes), JobId{0});
   }
 
   void advance(Time span) { scheduler.advance(now += span); }

@@ -265,8 +265,8 @@ class Rights(Case):
         theirs = self.add(claim("theirs"))
         result = {"request": "gpu", "driver": NVIDIA, "pool": "dra", "device": "gpu-7"}
         devices = {"results": [result], "config": [opaque({"a": 1}, source="FromClaim")]}
-        self.api.put(self.path_of(theirs) + "/status",
-                     {**theirs, "status": {"allocation": {"devices": devices}}})
+        self.api.insist("PUT", self.path_of(theirs) + "/status",
+                        {**theirs, "status": {"allocation": {"devices": devices}}})
         self.await_bound(self.add(pod("joiner", **uses(theirs))))
         plugin.await_served("sharer")
 

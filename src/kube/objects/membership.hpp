@@ -25,6 +25,10 @@ struct GangKey {
   std::string ns{};
   std::string name{};
 
+  /// Volcano's controller makes one, with a minimum of 1, for the pods of any Deployment.
+  bool is_automatic() const {
+    return dialect == Dialect::kVolcano && name.starts_with("podgroup-");
+  }
   auto operator<=>(const GangKey&) const = default;
 };
 

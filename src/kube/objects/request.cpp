@@ -90,6 +90,12 @@ RequestReader::Status RequestReader::read_status(const Json& json) {
 
 /// The server writes all times alike, in UTC, so their order is that of their text.
 std::string_view RequestReader::last_finish() const {
+  const auto has_finished = [&](const Container& container) {
+    const auto status = std::ranges::find(statuses_, container.name, &Status::name);
+    return status != statuses_.end() && !status->finished.empty();
+  };
+  // One that was lost with its node has no time, and an init container's would be far too early.
+  if (!std::ranges::all_of(containers_, has_finished)) return {};
   std::string_view last;
   for (const Status& status : statuses_) last = std::max(last, status.finished);
   return last;

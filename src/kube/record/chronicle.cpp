@@ -58,12 +58,13 @@ Chronicle::Chronicle(Mirror& mirror, Tracker& tracker, const Settings& settings,
 void Chronicle::resume() {
   const Time last_seen = recording_.jobs().last_seen();
   unseen_since_ = last_seen;
-  std::map<std::string_view, std::uint64_t> groups;
+  std::map<std::string, std::uint64_t> groups;
   for (const auto& [serial, unit] : tracker_.units()) {
-    if (unit.group) groups.emplace(unit.group->meta.uid, serial);
+    if (unit.group) groups.emplace(kGroupMark + unit.group->meta.uid, serial);
   }
   const auto recall = [&](const std::string& id) -> Sighting* {
-    if (const auto group = groups.find(id); group != groups.end()) used_groups_[group->second] = id;
+    if (const auto group = groups.find(id); group != groups.end())
+      used_groups_[group->second] = id.substr(1);
     Tracked* const tracked = tracker_.find(id);
     return tracked ? &(sightings_[id] = {tracked, tracked->pod.meta.created}) : nullptr;
   };
@@ -80,8 +81,8 @@ void Chronicle::resume() {
         run.members.push_back(member);
         run.is_gang = name != run_name(member->pod().meta, member->pod().meta.name) ||
                       revision.job.ids.size() > 1;
-      } else if (groups.contains(id)) {
-        run.admission.emplace(id, revision.job.submitted);
+      } else if (id.starts_with(kGroupMark)) {
+        run.admission.emplace(id.substr(1), revision.job.submitted);
       } else {
         run.lost = last_seen;
       }

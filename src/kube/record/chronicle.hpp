@@ -51,6 +51,9 @@ class Chronicle {
   void note_times(Sighting& sighting, bool is_new) const;
   void note_end(Sighting& sighting) const;
   bool is_a_job(Sighting& sighting);
+  /// Among a job's ids, it sets its group's uid apart from its pods'.
+  static constexpr char kGroupMark = '#';
+
   void enlist(const Unit& unit, std::vector<Sighting*> newcomers);
   std::string found_run(const Unit& unit, const Meta& first, bool is_gang);
   bool takes(const std::string& name, const Sighting& newcomer) const;

@@ -214,7 +214,14 @@ Likeness Portraitist::draw(const Tracked& tracked, Time now) {
   static const Taint cordon{"node.kubernetes.io/unschedulable"};
   const Pod& pod = tracked.pod;
   const bool takes_all = settings_.pool.requirements.empty();
-  if (!takes_all && !pod.node.empty() && !log_.places.contains(pod.node)) return {};
+  if (!takes_all && !pod.node.empty()) {
+    const auto place = log_.places.find(pod.node);
+    if (place == log_.places.end()) return {};
+    // The log also has the nodes that have left the pool.
+    const NodeLog::Entry& node = log_.nodes[place->second];
+    if (!node.is_present() && pod.scheduled.value_or(pod.meta.created) > node.absent.back().first)
+      return {};
+  }
 
   Likeness likeness{
       {.cpu = {pod.request->of(kCpu)},

@@ -153,8 +153,7 @@ std::optional<int> minimum_of(std::span<const Sighting* const> members) {
 }
 
 bool is_of_lone_pods(const Unit& unit) {
-  // Volcano's controller makes one of these for the pods of any Deployment.
-  if (!unit.gang || (!unit.group && unit.gang->name.starts_with("podgroup-"))) return true;
+  if (!unit.gang || (!unit.group && unit.gang->is_automatic())) return true;
   if (unit.group && (unit.group->min_members > 1 || unit.group->nearness != Nearness{}))
     return false;
   return std::ranges::all_of(unit.pods, [&](const Tracked* tracked) {

@@ -97,7 +97,7 @@ void Chronicle::tell(const std::string& name) {
     job->state = job->started ? RecordedJob::State::kRunning : RecordedJob::State::kWaiting;
     job->ids.clear();
     for (const Sighting* member : run.members) job->ids.push_back(member->pod().meta.uid);
-    if (run.admission) job->ids.push_back(run.admission->first);
+    if (run.admission) job->ids.push_back(kGroupMark + run.admission->first);
     if (is_over) close(*job, run);
     recording_.jobs().put(*std::move(job));
   }

@@ -67,6 +67,7 @@ class Makeshift {
       const std::optional<GangKey>& gang = pod.membership->gang;
       if (!gang || gang->dialect != dialect || pod.has_ended() || pod.meta.terminating) continue;
       PodGroup& group = groups[*gang];
+      if (group.min_members > 0 && gang->is_automatic()) continue;
       if (++group.min_members == 1) {
         group.meta = {.ns = gang->ns, .name = gang->name, .created = pod.meta.created};
         group.dialect = dialect;

@@ -35,14 +35,15 @@ class Api:
         while not self._idle.empty():
             self._idle.get().close()
 
-    def exchange(self, method, path, body, kind):
+    def exchange(self, method, path, body, kind, accept="application/json"):
         """Sends bytes of that content type. Returns the reply, and its bytes."""
         try:
             connection = self._idle.get_nowait()
         except queue.Empty:
             connection = self.connect()
         try:
-            connection.request(method, path, body, {**self.headers, "Content-Type": kind})
+            connection.request(method, path, body,
+                               {**self.headers, "Content-Type": kind, "Accept": accept})
             reply = connection.getresponse()
             text = reply.read()
         except BROKEN:

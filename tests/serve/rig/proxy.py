@@ -25,8 +25,9 @@ class Request:
     """`status` is that of the answer, once there is one. `has_expired` is set for a watch that the
     server has ended with a 410."""
 
-    def __init__(self, api, method, path, kind, body):
-        self._api, self._kind = api, kind
+    def __init__(self, api, method, path, kinds, body):
+        """`kinds` are the content types of the body, and of the reply that is wanted."""
+        self._api, self._kinds = api, kinds
         self.method, self.path, self.body = method, path, body
         self.at = time.monotonic()
         self.status = None
@@ -48,7 +49,7 @@ class Request:
         if self.is_watch:
             return Reply(200, None, {})
         try:
-            reply, body = self._api.exchange(self.method, self.path, self.body, self._kind)
+            reply, body = self._api.exchange(self.method, self.path, self.body, *self._kinds)
         except BROKEN:
             return None
         return Reply(reply.status, body, {name: reply.headers[name] for name in
@@ -115,8 +116,8 @@ class Handler(http.server.BaseHTTPRequestHandler):
     def serve(self):
         size = int(self.headers.get("Content-Length", 0))
         body = self.rfile.read(size)
-        request = Request(self.server.api, self.command, self.path,
-                          self.headers.get("Content-Type", "application/json"), body or None)
+        kinds = [self.headers.get(name, "application/json") for name in ("Content-Type", "Accept")]
+        request = Request(self.server.api, self.command, self.path, kinds, body or None)
         reply = self.server.fault_for(request)(request) if len(body) == size else None
         if not reply:
             self.close_connection = True

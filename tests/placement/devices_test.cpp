@@ -60,8 +60,9 @@ class DevicePuzzle {
   std::optional<std::vector<int>> best_choices() const {
     for (unsigned bits = 0; bits < 1U << order.items.size(); ++bits) {
       std::vector<int> choices;
-      for (std::size_t i = order.items.size(); i-- > 0;) choices.push_back(bits >> i & 1);
-      if (Grants grants; can_extend(choices, 0, grants)) return choices;
+      for (std::size_t i = order.items.size(); i-- > 0;)
+        choices.push_back((bits >> i & 1U) == 0 ? 0 : 1);
+      if (can_extend(choices, 0, {})) return choices;
     }
     return std::nullopt;
   }

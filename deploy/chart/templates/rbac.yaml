@@ -54,7 +54,7 @@ rules:
     verbs: [patch, update]
   # For a claim that can be written only in protobuf, and so must be read and put.
   - apiGroups: [resource.k8s.io]
-    resources: [resourceclaims]
+    resources: [resourceclaims, resourceclaims/status]
     verbs: [get]
   - apiGroups: [events.k8s.io]
     resources: [events]

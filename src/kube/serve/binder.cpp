@@ -121,7 +121,8 @@ void Binder::check_volumes() {
 
 void Binder::set_delay(const Bind& bind, const Verdict& delay) {
   Tracked* const tracked = tracker_.find(bind.pod.uid);
-  if (tracked && std::exchange(tracked->delay, delay) != delay) tracker_.touch(*tracked->unit);
+  if (tracked != nullptr && std::exchange(tracked->delay, delay) != delay)
+    tracker_.touch(*tracked->unit);
 }
 
 /// The server checks none of this, and the engine decided on what it knew then.

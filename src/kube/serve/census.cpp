@@ -15,15 +15,30 @@ namespace {
 absl::flat_hash_set<DeviceId> used_devices(const Stock& stock, const Tracker& tracker, Seen seen) {
   absl::flat_hash_set<DeviceId> used;
   for (const auto& [key, claim] : tracker.claims().all()) {
-    const bool is_allocated = claim.seen && claim.seen->allocation;
-    const Allocation* const real = is_allocated ? &*claim.seen->allocation : nullptr;
-    const Allocation* const allocation = seen == Seen::kAsBound ? real : claim.allocation();
+    const Allocation* const allocation =
+        seen == Seen::kAsBound ? claim.seen_allocation() : claim.allocation();
     if (!allocation) continue;
     for (const DeviceResult& result : allocation->results) {
       if (const std::optional<Grant> grant = stock.grant_of(result)) used.insert(grant->device);
     }
   }
   return used;
+}
+
+/// Gives how many GPUs it has that have no names, and adds HAMi's to `used`.
+std::int64_t count_gpus(const Tracked& tracked, NodeId node, const Stock& stock,
+                        const Settings& settings, Seen seen, absl::flat_hash_set<DeviceId>& used) {
+  const std::span<const HamiShare> shares =
+      seen == Seen::kAsBound ? tracked.pod.hami_shares : tracked.hami_shares();
+  for (const HamiShare& share : shares) {
+    if (const std::optional<Grant> grant = stock.grant_of(share, node)) used.insert(grant->device);
+  }
+  return shares.empty() ? tracked.pod.request->of(settings.gpu_resource) : 0;
+}
+
+/// Anyone may have written the reason, and each would be a series for ever.
+std::string reason_to_count(const Pod& pod) {
+  return std::ranges::count(kReasons, pod.verdict->reason) > 0 ? pod.verdict->reason : "Other";
 }
 
 }  // namespace
@@ -34,26 +49,16 @@ live::Census take_census(const Mirror& mirror, const Tracker& tracker, const Set
   const Stock stock(mirror, settings);
   absl::flat_hash_set<DeviceId> used = used_devices(stock, tracker, seen);
   IdVector<NodeId, std::int64_t> unnamed(stock.shelves().size());
-  const auto count = [&](const Tracked& tracked, NodeId node) {
-    const std::span<const HamiShare> shares =
-        seen == Seen::kAsBound ? tracked.pod.hami_shares : tracked.hami_shares();
-    if (shares.empty()) unnamed[node] += tracked.pod.request->of(settings.gpu_resource);
-    for (const HamiShare& share : shares) {
-      if (const std::optional<Grant> grant = stock.grant_of(share, node))
-        used.insert(grant->device);
+  const auto count = [&](const Tracked* tracked) {
+    if (!tracked->is_live()) return;
+    const std::string& name = seen == Seen::kAsBound ? tracked->pod.node : tracked->node();
+    if (const std::optional<NodeId> node = stock.find_node(name)) {
+      unnamed[*node] += count_gpus(*tracked, *node, stock, settings, seen, used);
+    } else if (name.empty() && tracked->is_ours && !tracked->is_leaving()) {
+      ++census.waiting[reason_to_count(tracked->pod)];
     }
   };
-  for (const auto& [serial, unit] : tracker.units()) {
-    for (const Tracked* tracked : unit.pods) {
-      if (!tracked->is_live()) continue;
-      const std::string& name = seen == Seen::kAsBound ? tracked->pod.node : tracked->node();
-      if (const std::optional<NodeId> node = stock.find_node(name)) count(*tracked, *node);
-      if (!name.empty() || !tracked->is_ours || tracked->is_leaving()) continue;
-      // Anyone may have written the reason, and each would be a series for ever.
-      const std::string& reason = tracked->pod.verdict->reason;
-      ++census.waiting[std::ranges::count(kReasons, reason) > 0 ? reason : "Other"];
-    }
-  }
+  for (const auto& [serial, unit] : tracker.units()) std::ranges::for_each(unit.pods, count);
   const auto is_used_gpu = [&](DeviceId id) {
     return stock.devices()[id].gpu && used.contains(id);
   };

@@ -62,11 +62,7 @@ Orders Engine::update(std::vector<Unit*> units, std::span<const std::string> cla
   }
   follow_moves(units);
   // All that has left goes first, so that what has come finds its GPUs free.
-  for (const std::string& key : claims) {
-    if (auto jobs = loose_claims_.extract(key)) {
-      for (const JobId id : jobs.mapped()) close(id);
-    }
-  }
+  for (const std::string& key : claims) release_claim(key);
   for (Unit* unit : units) {
     if (most_remembered_) is_outgrown_ |= words_.learn(*unit, mirror_, settings_);
     release(*unit);

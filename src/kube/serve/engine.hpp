@@ -131,6 +131,7 @@ class Engine {
   void release_workers(JobId id);
   void observe(Unit& unit);
   void observe_gang(Unit& unit, const Muster& muster, Pods& unseated);
+  void release_claim(const std::string& key);
   void observe_claim(const std::string& key);
   void hold_nominees(Unit& unit);
   void drop_nominees(const Unit& unit);

@@ -92,7 +92,7 @@ void Engine::stand_in_for(JobId mover) {
   for (std::size_t rank = 0; rank < std::min(seats.size(), pods.size()); ++rank) {
     Tracked& stand_in =
         tracker_.put_stand_in(*pods[rank], terrain_.cluster()[seats[rank].node].name);
-    stand_in.inherited = translator_.outfitter().ask_anew(*pods[rank]).value_or(DeviceAsk{}).claims;
+    stand_in.inherited = ask_anew(*pods[rank]).value_or(DeviceAsk{}).claims;
     stand_in.move = move;
     move->movers.push_back(pods[rank]->pod.meta.uid);
     move->stand_ins.push_back(stand_in.pod.meta.uid);

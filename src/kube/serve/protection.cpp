@@ -68,7 +68,7 @@ bool Engine::budgets_allow(std::span<Tracked* const> pods, std::span<Tracked* co
 void Engine::mind_budgets(const Unit& unit) {
   if (!settings_.may_evict()) return;
   for (const JobId id : jobs_of(unit)) {
-    Slot& slot = slots_[id];
+    const Slot& slot = slots_[id];
     if (slot.state != Slot::State::kRunning || slot.kind >= Slot::Kind::kForeign) continue;
     const Pods pods = slot.pods();
     const bool is_unhindered =

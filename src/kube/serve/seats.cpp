@@ -65,8 +65,8 @@ void Engine::release_workers(JobId id) {
     const bool is_there = tracked->unit == slot.unit && seat_of(*tracked) == node;
     Grants grants = is_there ? grants_for(*tracked, node, slot.kind) : Grants();
     const Shape now = is_there ? translator_.seated(tracked->pod, node, grants) : nullptr;
-    if (now && takes_the_same(*now, *shape) && (slot.is_mobile || !is_overcharged(seat)) &&
-        has_just(seat, std::move(grants))) {
+    if (now != nullptr && takes_the_same(*now, *shape) &&
+        (slot.is_mobile || !is_overcharged(seat)) && has_just(seat, std::move(grants))) {
       if (std::exchange(shape, now) != now) placer_.restate(id, rank, now->rules);
       continue;
     }
@@ -196,7 +196,7 @@ void Engine::hold_nominees(Unit& unit) {
 Grants Engine::grants_for(const Tracked& tracked, NodeId node, Slot::Kind kind) {
   Outfitter& outfitter = translator_.outfitter();
   if (kind != Slot::Kind::kNominee) return outfitter.grants_of(tracked, node);
-  const DeviceAsk ask = outfitter.ask_of(tracked);
+  const DeviceAsk ask = ask_of(tracked);
   if (ask.empty() || !outfitter.need_of(ask).order) return {};
   return grants_regardless(placer_.ledger(), node, *outfitter.need_of(ask).order)
       .value_or(Grants());
@@ -221,6 +221,12 @@ bool Engine::has_just(const Seat& seat, Grants grants) const {
   std::ranges::sort(taken);
   std::ranges::sort(grants);
   return taken == grants;
+}
+
+void Engine::release_claim(const std::string& key) {
+  if (const auto jobs = loose_claims_.extract(key)) {
+    for (const JobId id : jobs.mapped()) close(id);
+  }
 }
 
 void Engine::observe_claim(const std::string& key) {

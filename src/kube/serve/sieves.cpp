@@ -109,6 +109,17 @@ berth::Shared<NodeSet> Translator::overlap(const berth::Shared<NodeSet>& a,
   return known->second;
 }
 
+/// The nodes that reach the devices that its claims have already.
+berth::Shared<NodeSet> Translator::reaching_claims(const Tracked& tracked) {
+  berth::Shared<NodeSet> nodes;
+  for (const TrackedClaim* claim : tracked.claims) {
+    if (const Allocation* const allocation = claim ? claim->allocation() : nullptr) {
+      nodes = overlap(nodes, outfitter_.reach_of(*allocation));
+    }
+  }
+  return nodes;
+}
+
 Translator::Refusal Translator::resource_refusal(NodeId node, bool needs_init_slots) const {
   const Stock::Shelf& shelf = terrain_.stock().shelves()[node];
   if (!shelf.serves_resource) return "offers its GPUs only to ResourceClaims";
@@ -151,26 +162,18 @@ std::string Translator::refusals(const Tracked& tracked) {
   const Pod& pod = tracked.pod;
   const bool asks_resource = pod.request->of(settings_.gpu_resource) > 0;
   const bool needs_slots = pod.hami->needs_init_slots();
-  const DeviceAsk ask = outfitter_.ask_of(tracked);
+  const DeviceAsk ask = ask_of(tracked);
   const DeviceNeed* const need = ask.empty() ? nullptr : &outfitter_.need_of(ask);
   std::optional<VolumeFilter> volumes;
   if (!pod.claims.empty() && volumes.emplace(pod, mirror_.storage).hold()) volumes.reset();
+  const berth::Shared<NodeSet> pinned = reaching_claims(tracked);
   const auto more = [&](NodeId id) -> Refusal {
     if (Refusal why = asks_resource ? resource_refusal(id, needs_slots) : Refusal()) return why;
-    if (need && need->nodes && !need->nodes->contains(id)) return need->lack;
-    for (const TrackedClaim* claim : tracked.claims) {
-      const Allocation* const allocation = claim ? claim->allocation() : nullptr;
-      const auto reach = allocation ? outfitter_.reach_of(*allocation) : berth::Shared<NodeSet>();
-      if (reach && !reach->contains(id)) return "cannot reach the devices that its claim has";
-    }
+    if (need != nullptr && need->nodes && !need->nodes->contains(id)) return need->lack;
+    if (pinned && !pinned->contains(id)) return "cannot reach the devices that its claim has";
     return volumes ? volumes->refusal(terrain_.node(id)) : Refusal();
   };
-  const auto is_allocated = [](const TrackedClaim* it) {
-    return it != nullptr && it->allocation() != nullptr;
-  };
-  if (!pod.claims.empty() || std::ranges::any_of(tracked.claims, is_allocated)) {
-    return count_refusals(*pod.filter, more);
-  }
+  if (!pod.claims.empty() || pinned) return count_refusals(*pod.filter, more);
   const auto [known, is_new] =
       sieve_for(pod.filter).refusals.try_emplace({need, asks_resource, needs_slots});
   if (is_new) known->second = count_refusals(*pod.filter, more);

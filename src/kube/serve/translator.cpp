@@ -164,14 +164,10 @@ Shape Translator::asking(const Pod& pod, const DeviceAsk& ask, Rules rules,
 
 Shape Translator::waiting(const Tracked& tracked, const Bearers& bearers) {
   Rules rules = standing_rules_of(tracked.pod);
-  berth::Shared<NodeSet> nodes;
   for (const TrackedClaim* claim : tracked.claims) {
     if (bearers.contains(claim)) keep_with_sharers(*claim, rules);
-    if (const Allocation* const allocation = claim ? claim->allocation() : nullptr) {
-      nodes = overlap(nodes, outfitter_.reach_of(*allocation));
-    }
   }
-  return asking(tracked.pod, outfitter_.ask_of(tracked, bearers), std::move(rules), nodes);
+  return asking(tracked.pod, ask_of(tracked, bearers), std::move(rules), reaching_claims(tracked));
 }
 
 Shape Translator::moving(const Tracked& tracked) {
@@ -181,7 +177,7 @@ Shape Translator::moving(const Tracked& tracked) {
       pod.hold() || (!pod.claims.empty() && VolumeFilter(pod, mirror_.storage).hold())) {
     return nullptr;
   }
-  const std::optional<DeviceAsk> ask = outfitter_.ask_anew(tracked);
+  const std::optional<DeviceAsk> ask = ask_anew(tracked);
   if (!ask) return nullptr;
   if (!ask->empty()) {
     const DeviceNeed& need = outfitter_.need_of(*ask);
@@ -192,7 +188,7 @@ Shape Translator::moving(const Tracked& tracked) {
 
 std::int64_t Translator::gpus_asked(const Tracked& tracked) {
   const std::int64_t stated = tracked.pod.request->of(settings_.gpu_resource);
-  const DeviceAsk ask = outfitter_.ask_of(tracked);
+  const DeviceAsk ask = ask_of(tracked);
   return stated > 0 || ask.empty() ? stated : outfitter_.need_of(ask).gpus;
 }
 

@@ -74,6 +74,7 @@ class Translator {
   std::string count_refusals(const NodeFilter& filter,
                              absl::FunctionRef<Refusal(NodeId)> more) const;
   berth::Shared<NodeSet> overlap(const berth::Shared<NodeSet>& a, const berth::Shared<NodeSet>& b);
+  berth::Shared<NodeSet> reaching_claims(const Tracked& tracked);
   Refusal resource_refusal(NodeId node, bool needs_init_slots) const;
   berth::Shared<NodeSet> serving_resource(const Pod& pod);
   /// Nothing if all do.

@@ -16,7 +16,13 @@ std::string device_name(const DeviceResult& result) {
 const Allocation* TrackedClaim::allocation() const {
   if (assumed) return &assumed->allocation;
   const bool is_followed = !users.empty() && std::ranges::all_of(users, &Tracked::is_followed);
-  return seen && seen->allocation && !is_followed ? &*seen->allocation : nullptr;
+  return is_followed ? nullptr : seen_allocation();
+}
+
+const Allocation* TrackedClaim::seen_allocation() const {
+  if (!seen) return nullptr;
+  const std::optional<Allocation>& its = seen->allocation;
+  return its ? &*its : nullptr;
 }
 
 bool TrackedClaim::is_reserved_for(const std::string& uid) const {

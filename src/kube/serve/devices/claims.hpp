@@ -52,6 +52,7 @@ struct TrackedClaim {
 
   /// What it holds, or null. In a dry run, a claim of followed pods holds only what berth chose.
   const Allocation* allocation() const;
+  const Allocation* seen_allocation() const;
   bool is_reserved_for(const std::string& uid) const;
 
  private:

@@ -85,8 +85,7 @@ class NeedCompiler {
       // All of a node's devices cannot be had if one of them cannot.
       if (!item.problem.empty() && !count) spoilers_.insert(id);
     }
-    may_be_many_ |= !count || (devices_ += std::min<std::int64_t>(*count, kMaxGpusPerNode)) >
-                                  static_cast<std::int64_t>(kMostResults);
+    devices_ += std::min<std::int64_t>(count.value_or(kMaxGpusPerNode), kMaxGpusPerNode);
     const auto most = std::int64_t{kMaxGpusPerNode} + 1;
     return {berth::Shared(std::move(candidates)), std::move(portions.values),
             count ? std::optional(static_cast<int>(std::min(*count, most))) : std::nullopt};
@@ -225,7 +224,7 @@ class NeedCompiler {
     if (std::ranges::any_of(devices, [&](DeviceId id) { return spoilers_.contains(id); })) {
       return false;
     }
-    if (!may_be_many_) return can_match(order_, {cluster_, devices});
+    if (std::cmp_less_equal(devices_, kMostResults)) return can_match(order_, {cluster_, devices});
     const std::optional<Grants> grants = match_devices(order_, {cluster_, devices});
     return grants && std::ranges::all_of(claims_, [&](const auto& items) {
              const auto is_its = [&](const Grant& grant) {
@@ -248,9 +247,8 @@ class NeedCompiler {
   absl::flat_hash_map<DeviceId, const Screen*> failures_;
   absl::flat_hash_set<DeviceId> spoilers_;
   std::string_view unusable_;
-  /// Of all its choices together, and whether one claim might so have more than it may.
+  /// The most that all its choices together could come to.
   std::int64_t devices_ = 0;
-  bool may_be_many_ = false;
 };
 
 }  // namespace

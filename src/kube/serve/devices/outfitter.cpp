@@ -80,7 +80,7 @@ std::size_t unfilled_claims(std::span<Tracked* const> pods) {
   return count;
 }
 
-std::optional<Verdict> Outfitter::hold_by(const Tracked& tracked, std::size_t place) const {
+std::optional<Verdict> Outfitter::hold_by(const Tracked& tracked, std::size_t place) {
   const auto& [name, template_name] = tracked.pod.device_claims[place];
   const TrackedClaim* const claim = tracked.claims[place];
   if (!claim) {
@@ -132,7 +132,7 @@ std::optional<Verdict> Outfitter::hold(const Tracked& tracked) {
   return std::nullopt;
 }
 
-DeviceAsk Outfitter::ask_of(const Tracked& tracked, const Bearers& bearers) const {
+DeviceAsk ask_of(const Tracked& tracked, const Bearers& bearers) {
   DeviceAsk ask{.claims = tracked.inherited};
   if (tracked.pod.hami->needs_hami()) ask.hami = tracked.pod.hami;
   for (const TrackedClaim* claim : claims_to_fill(tracked, bearers)) {
@@ -141,7 +141,7 @@ DeviceAsk Outfitter::ask_of(const Tracked& tracked, const Bearers& bearers) cons
   return ask;
 }
 
-std::optional<DeviceAsk> Outfitter::ask_anew(const Tracked& tracked) const {
+std::optional<DeviceAsk> ask_anew(const Tracked& tracked) {
   DeviceAsk ask{ask_of(tracked).hami};
   for (std::size_t place = 0; place < tracked.claims.size(); ++place) {
     const TrackedClaim* const claim = tracked.claims[place];
@@ -222,7 +222,7 @@ Grants Outfitter::grants_of(const Tracked& tracked, NodeId node) const {
     std::optional<Grant> grant = terrain_.stock().grant_of(share, node);
     // An init container has the GPUs of the pod's other containers.
     const bool is_again =
-        grant && grant->portion == Portion{} && std::ranges::count(grants, *grant);
+        grant && grant->portion == Portion{} && std::ranges::count(grants, *grant) > 0;
     if (grant && !is_again) grants.push_back(*std::move(grant));
   }
   for (const TrackedClaim* claim : tracked.claims) {

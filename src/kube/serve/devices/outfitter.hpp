@@ -27,6 +27,11 @@ bool lead_their_claims(std::span<Tracked* const> pods);
 /// How many of their claims have no devices yet, counted once for each pod.
 std::size_t unfilled_claims(std::span<Tracked* const> pods);
 
+/// What a pod that nothing holds has yet to be given.
+DeviceAsk ask_of(const Tracked& tracked, const Bearers& bearers = {});
+/// What the replacement of a running pod would ask. Nothing if it would have the same claim.
+std::optional<DeviceAsk> ask_anew(const Tracked& tracked);
+
 /// Translates between pods' devices and the engine's. All that it is given must outlive it.
 class Outfitter {
  public:
@@ -36,10 +41,6 @@ class Outfitter {
   /// Why the pod's claims keep it from any node.
   std::optional<Verdict> hold(const Tracked& tracked);
 
-  /// What a pod that nothing holds has yet to be given.
-  DeviceAsk ask_of(const Tracked& tracked, const Bearers& bearers = {}) const;
-  /// What the replacement of a running pod would ask. Nothing if it would have the same claim.
-  std::optional<DeviceAsk> ask_anew(const Tracked& tracked) const;
   /// Valid for the outfitter's life.
   const DeviceNeed& need_of(const DeviceAsk& ask);
   /// The nodes that reach an allocation's devices. Nothing if all do.
@@ -54,7 +55,7 @@ class Outfitter {
   std::size_t size() const;
 
  private:
-  std::optional<Verdict> hold_by(const Tracked& tracked, std::size_t place) const;
+  static std::optional<Verdict> hold_by(const Tracked& tracked, std::size_t place);
   Grants grants_of(const TrackedClaim& claim) const;
   const Tracked* holder_of(const TrackedClaim& claim, const Grants& grants) const;
 

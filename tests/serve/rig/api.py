@@ -100,7 +100,13 @@ class Api:
         for where, thing in (held or {path: left}).items():
             # The server lifts a definition's own, once it has removed the objects of that kind.
             if thing["metadata"].get("finalizers") and "customresourcedefinitions" not in path:
-                self.ask("PATCH", where, {"metadata": {"finalizers": None}})
+                self._lift_finalizers(where)
+
+    def _lift_finalizers(self, path):
+        if self.ask("PATCH", path, {"metadata": {"finalizers": None}})[0] == 422:
+            # A claim's opaque parameters must keep the spaces that they were sent with.
+            thing = self.get(path)
+            self.insist("PUT", path, {**thing, "metadata": {**thing["metadata"], "finalizers": []}})
 
     def collection_of(self, thing, space):
         """Where `thing` is to be made. `space` counts if it needs a namespace and names none."""
